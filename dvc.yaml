@@ -1,0 +1,33 @@
+stages:
+  study:
+    # Where papflow's libraries are not installed, jobs run in a conda environment, which queued
+    # experiments share.
+    cmd: >-
+      snakemake --cores all
+      $(command -v papflow >/dev/null || echo --use-conda)
+      --conda-prefix "$DVC_ROOT/.snakemake/conda"
+    always_changed: true # only Snakemake can tell what is current
+    params: [seed, data, split, run, methods]
+    outs:
+      - results/steps: { persist: true }
+      - results/models: { persist: true }
+      - results/report.html: { persist: true }
+      - results/predictions.csv: { persist: true }
+      - results/external.csv: { persist: true }
+      - results/files.csv: { persist: true }
+      - results/metrics.json: { persist: true, cache: false }
+      - results/plots: { persist: true, cache: false }
+      - results/tables: { persist: true, cache: false }
+
+metrics:
+  - results/metrics.json
+
+plots:
+  - results/plots/confusion:
+      template: confusion
+      x: predicted
+      y: label
+  - results/plots/reliability:
+      template: linear
+      x: confidence
+      y: accuracy

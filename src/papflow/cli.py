@@ -1,0 +1,112 @@
+"""The papflow command. Heavy libraries are imported by the subcommand that needs them."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from papflow import hardware
+from papflow.errors import PapflowError
+
+app = typer.Typer(
+    help="Classify cervical cytology images. A research tool, not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Data = Annotated[
+    str, typer.Argument(help="A folder, a sample sheet, demo, sipakmed, lbc or herlev.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as split.by=image."),
+]
+ParamsFile = Annotated[
+    Path | None, typer.Option("--params", help="Start from this params.yaml, not the defaults.")
+]
+
+
+@app.command()
+def check(data: Data, settings: Settings = None, params: ParamsFile = None) -> None:
+    """Count and audit a data set, without training anything."""
+    from papflow.data import audit
+    from papflow.data.samples import build_samples
+    from papflow.launch import settle
+
+    study = settle(data, [], settings or [], params)
+    samples = build_samples(study, hardware.cores())
+    print(audit.describe(samples, study["split"]["by"]))
+    if samples.problems:
+        raise PapflowError(audit.refusal(samples))
+    print("The data is ready to use.")
+
+
+@app.command()
+def run(
+    data: Data,
+    out: Annotated[Path, typer.Option(help="The results folder.")],
+    snakemake_args: Annotated[
+        list[str] | None, typer.Argument(help="After --, passed on to Snakemake.")
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(help="A method to run; repeat to compare. Default: progressive-lite."),
+    ] = None,
+    settings: Settings = None,
+    params: ParamsFile = None,
+    cores: Annotated[int | None, typer.Option(min=1, help="Default: all.")] = None,
+) -> None:
+    """Train and evaluate; write a report and a model."""
+    from papflow.launch import launch, settle
+
+    study = settle(data, method or [], settings or [], params)
+    raise typer.Exit(launch(study, out, cores or hardware.cores(), snakemake_args or []))
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model folder, such as results/models/METHOD.")],
+    images: Annotated[list[Path], typer.Argument(help="Files, or folders to search.")],
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+) -> None:
+    """Classify new images with a trained model."""
+    from papflow.inference.predict import Model, find_images
+    from papflow.progress import Progress
+    from papflow.tables import write_csv
+
+    loaded = Model(model)
+    header = ["path", "predicted", "status", *(f"p_{name}" for name in loaded.classes), "reason"]
+    if out.is_dir() or (
+        out.exists() and out.read_bytes()[:21] not in (b"", b"path,predicted,status")
+    ):
+        raise PapflowError(f"{out} exists and is not from papflow predict. Name a new CSV file.")
+    files, skipped = find_images(images)
+    if not any(file.exists() for file in files):
+        raise PapflowError(f"There are no images in {', '.join(map(str, images))}. Check the path.")
+    answers = list(Progress(len(files), print).over(loaded.stream(files)))
+    rows = (
+        [str(file), a.predicted, a.status, *map(a.probabilities.get, loaded.classes), a.reason]
+        for file, a in zip(files, answers, strict=True)
+    )
+    write_csv(out, header, rows)
+    counts = ", ".join(f"{n} {status}" for status, n in Counter(a.status for a in answers).items())
+    print(f"Wrote {out}: {counts}." + f" Skipped {skipped} masks and other files." * bool(skipped))
+
+
+@app.command()
+def prune(results: Annotated[Path, typer.Argument(help="A results folder.")]) -> None:
+    """Delete stored steps that the folder's last finished study did not use."""
+    from papflow import results as folder
+
+    print(folder.prune(results))
+
+
+def main() -> None:
+    try:
+        app()
+    except (PapflowError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,1 @@
+"""Find, audit and split a study's images."""

@@ -1,0 +1,122 @@
+"""Sum up a sample table: as facts that name no file or patient, and as text that does."""
+
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from papflow.data.samples import Samples
+
+CELL_SIDE = 400  # px; a set whose typical image is no larger is taken for single cells
+
+
+def copies(table: pd.DataFrame) -> list[pd.DataFrame]:
+    return [rows for _, rows in table[table.duplicated("picture", keep=False)].groupby("picture")]
+
+
+def facts(samples: Samples, split_by: str) -> dict[str, Any]:
+    table = samples.table
+    by_class = table.groupby("label")["unit"].agg(["size", "nunique"])
+    side = float(table[["width", "height"]].max(axis=1).median())
+    return {
+        "layout": samples.layout,
+        "classes": samples.classes.names,
+        "abnormal": samples.classes.abnormal,
+        "external": samples.external_classes and vars(samples.external_classes),
+        "images": len(table),
+        "groups": int(table["unit"].nunique()),
+        "counts": by_class.loc[samples.classes.names].to_numpy().tolist(),
+        "typical_side": round(side),
+        "single_cells": side <= CELL_SIDE,
+        "group_level": samples.group_level,
+        "level": samples.group_level if split_by == "group" else "image",
+        "patients": bool((table["patient"] != "").all()),
+        "folds": {name: int(table[name].max()) + 1 for name in table if str(name)[:4] == "fold"},
+        "fixed": samples.fixed,
+        "duplicates": [
+            {
+                "samples": rows.index.tolist(),
+                "exact": rows["digest"].nunique() == 1,
+                "labels": sorted(set(rows["label"])),
+            }
+            for rows in copies(table)
+        ],
+        "not_used": Counter(reason for _, reason in samples.ignored + samples.left_out),
+        "notes": samples.notes + _advice(samples),
+    }
+
+
+def _advice(samples: Samples) -> list[str]:
+    table, notes = samples.table, []
+    if 0 < (missing := (table["patient"] == "").sum()) < len(table):
+        notes.append(f"{missing} images have no patient id, so this is not a split by patient.")
+    elif samples.group_level == "image":
+        notes.append(
+            "No patient or slide ids were given, so one patient's images may be on both sides of "
+            "the split. Give them in a sample sheet, or with data.group_pattern."
+        )
+    if not 0 < len(samples.classes.abnormal) < len(samples.classes.names):
+        notes.append(
+            "There is no normal-or-abnormal result: list the abnormal classes, mild to severe, in "
+            "data.classes.abnormal."
+        )
+    return notes
+
+
+def file_list(samples: Samples) -> pd.DataFrame:
+    """What became of every file."""
+    rows = [(path, "used", "") for path in samples.table["path"]]
+    rows += [(path, "external", "") for path in samples.external["path"]]
+    rows += [(path, "ignored", reason) for path, reason in samples.ignored]
+    rows += [(path, "left out", reason) for path, reason in samples.left_out]
+    files = pd.DataFrame(rows, columns=["path", "status", "reason"])
+    return files.assign(sample=files.index.astype(str).where(files["status"] == "used", ""))
+
+
+def describe(samples: Samples, split_by: str, most: int | None = None) -> str:
+    """The audit for the terminal. `most` shortens the lists of files."""
+
+    def listed(title: str, items: list[str]) -> list[str]:
+        more = [f"and {len(items) - most} more"] if most and len(items) > most else []
+        return [f"{title}:", *(f"  {item}" for item in items[:most] + more)] if items else []
+
+    lines = []
+    if "unit" in samples.table and set(samples.table["label"]) == set(samples.classes.names):
+        known = facts(samples, split_by)
+        level = known["group_level"]
+        lines += [f"{known['images']} images ({known['layout']}), grouped by {level}"]
+        width = max(len(name) for name in known["classes"])
+        lines += [f"  {'class':{width}}  images  groups"]
+        for name, (images, groups) in zip(known["classes"], known["counts"], strict=True):
+            mark = "  abnormal" if name in known["abnormal"] else ""
+            lines += [f"  {name:{width}}  {images:6}  {groups:6}{mark}"]
+        sizes = samples.table["unit"].value_counts()
+        lines += [f"{len(sizes)} groups; the smallest has {sizes.min()}, the largest {sizes.max()}"]
+        if "fold" in known["folds"]:
+            how = "The given test set" if samples.fixed else f"{known['folds']['fold']} folds"
+            lines += [f"{how}, split by {known['level']}"]
+        if len(samples.external):
+            lines += [f"{len(samples.external)} external images"]
+        sets = copies(samples.table)
+        same = [_copies_line(rows) for rows in sets if rows["label"].nunique() == 1]
+        mixed = [_copies_line(rows) for rows in sets if rows["label"].nunique() > 1]
+        lines += listed("Duplicates (kept in one fold)", same)
+        lines += listed("Duplicates with conflicting labels (kept in one fold; check them)", mixed)
+        lines += [f"Note: {note}" for note in known["notes"]]
+    ignored = Counter(reason for _, reason in samples.ignored)
+    lines += listed("Ignored", [f"{count} × {reason}" for reason, count in ignored.items()])
+    lines += listed("Left out", [f"{path}: {reason}" for path, reason in samples.left_out])
+    return "\n".join(lines)
+
+
+def _copies_line(rows: pd.DataFrame) -> str:
+    kind = "exact" if rows["digest"].nunique() == 1 else "near"
+    return f"{kind}: " + ", ".join(rows["path"] + " [" + rows["label"] + "]")
+
+
+def refusal(samples: Samples) -> str:
+    count = len(samples.problems)
+    title = (
+        f"The data has {count} problem{'s' * (count > 1)}. To skip a file, list it in data.ignore."
+    )
+    return "\n  ".join([title, *samples.problems])

@@ -1,0 +1,44 @@
+"""Decide which images belong together, and name the level at which they do."""
+
+import numpy as np
+import pandas as pd
+
+from papflow.arrays import Ints
+from papflow.data.classes import fold_case
+from papflow.data.duplicates import connected
+
+
+def link_groups(table: pd.DataFrame) -> Ints:
+    """Images that share a patient, slide, parent or picture get one number."""
+    ids = {name: table[name].map(fold_case) for name in ("patient", "slide", "parent")}
+    # Slides are often numbered within a patient, so a slide's name alone joins no two patients.
+    for name in ("slide", "parent"):
+        unowned = ids[name].isin(ids[name][ids["patient"] == ""])
+        ids[name] = ids[name].where(unowned, "")
+    rows = np.arange(len(table))
+    pairs = []
+    for column in [*ids.values(), table["picture"].astype(str)]:
+        _, first, inverse = np.unique(column.to_numpy(str), return_index=True, return_inverse=True)
+        pairs.append(np.column_stack([rows, first[inverse]])[(column != "").to_numpy()])
+    return connected(len(table), np.concatenate(pairs))
+
+
+def name_groups(table: pd.DataFrame, numbers: Ints) -> "pd.Series[str]":
+    """Call a group after its first image's best id."""
+    best = table["path"]
+    for column in ("parent", "slide", "patient"):
+        best = table[column].where(table[column] != "", best)
+    names = best.groupby(numbers).first()
+    repeats = names.groupby(names).cumcount()  # a patient 1 and a slide 1 are two groups
+    names = names.where(repeats == 0, names + " #" + (repeats + 1).astype(str))
+    return pd.Series(names.to_numpy()[numbers], index=table.index, dtype=str)
+
+
+def level(table: pd.DataFrame, parent_level: str) -> str:
+    """The weakest link decides: one image with no patient id, and it is no split by patient."""
+    covered = np.zeros(len(table), bool)
+    for column, name in [("patient", "patient"), ("slide", "slide"), ("parent", parent_level)]:
+        covered |= (table[column] != "").to_numpy()
+        if covered.all():
+            return name
+    return "image"

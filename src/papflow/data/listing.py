@@ -1,0 +1,89 @@
+"""What a folder or sheet says about its files, before any image is opened."""
+
+import re
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from pathlib import Path, PurePath
+
+from papflow.imaging.read import SUFFIXES
+
+PARTS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_SYSTEM = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
+_NOTES = {".dat", ".txt", ".md", ".csv", ".tsv", ".xls", ".xlsx", ".json", ".geojson", ".xml"}
+_NOTES |= {".pdf", ".doc", ".docx", ".dvc", ".zip", ".7z", ".yaml"}
+_MASK_FOLDER = re.compile(r"(.*[_ -])?(masks?|outlines?|segmentations?|ground.?truth)", re.I)
+_MASK_NAME = re.compile(r"(.+?)(?:[_ .-](?:mask|seg|outline)|-d)", re.I)
+
+
+@dataclass
+class Entry:
+    file: Path
+    path: str  # as shown to the user: below the data folder, where it is
+    label: str
+    patient: str = ""
+    slide: str = ""
+    parent: str = ""  # the image that this one was cut from, or another id from its name
+    site: str = ""
+    part: str = ""  # train, validation or test, if the user fixed it
+    mask: Path | None = None
+    mpp: float | None = None
+
+
+@dataclass
+class Listing:
+    layout: str
+    entries: list[Entry] = field(default_factory=list)
+    abnormal: list[str] = field(default_factory=list)  # mild to severe, if the layout knows
+    parent_level: str = "parent image"
+    ignored: list[tuple[str, str]] = field(default_factory=list)  # path and reason: expected
+    left_out: list[tuple[str, str]] = field(default_factory=list)  # worth the user's look
+    problems: list[str] = field(default_factory=list)  # these stop the study
+
+    def set_aside(self, path: PurePath, patterns: list[str]) -> bool:
+        """Record a file that cannot be a sample, and say whether it was one of those."""
+        if reason := unwanted(path, patterns) or companion(path):
+            self.ignored.append((path.as_posix(), reason))
+        elif path.suffix.lower() not in SUFFIXES:
+            self.left_out.append((path.as_posix(), "not a JPEG, PNG, BMP or TIFF file"))
+        else:
+            return False
+        return True
+
+
+def unwanted(path: PurePath, patterns: list[str]) -> str:
+    names = [path.as_posix(), path.name, *(folder.as_posix() for folder in path.parents[:-1])]
+    for pattern in patterns:
+        if pattern in names or any(fnmatch(name, pattern.rstrip("/")) for name in names):
+            return "matches data.ignore"
+    return ""
+
+
+def companion(path: PurePath) -> str:
+    if any(part.startswith((".", "~$")) or part.lower() in _SYSTEM for part in path.parts):
+        return "system file"
+    if path.suffix.lower() in _NOTES:
+        return "companion file"
+    return ""
+
+
+def find_masks(paths: list[PurePath]) -> dict[PurePath, PurePath | None]:
+    """The masks among these images, each with its image if that is beside it."""
+    by_stem = {(path.parent, path.stem.casefold()): path for path in paths}
+    masks: dict[PurePath, PurePath | None] = {}
+    for path in paths:
+        if any(_MASK_FOLDER.fullmatch(folder) for folder in path.parts[:-1]):
+            masks[path] = None
+        elif match := _MASK_NAME.fullmatch(path.stem):
+            image = by_stem.get((path.parent, match[1].casefold()))
+            # `slide-d` may well be the fourth of `slide-a`, `slide-b`, ...
+            if (
+                image
+                or not path.stem.lower().endswith("-d")
+                or re.fullmatch(r"[\d-]{20,}", match[1])
+            ):
+                masks[path] = image
+    return masks

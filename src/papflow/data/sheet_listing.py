@@ -1,0 +1,138 @@
+"""Turn a sample sheet's rows into entries, finding each file as the user meant it."""
+
+import math
+import os
+import unicodedata
+from collections import defaultdict
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PurePath, PureWindowsPath
+
+from papflow.data.listing import PARTS, Entry, Listing, companion, find_masks, unwanted
+from papflow.data.sheet import read_sheet
+from papflow.errors import PapflowError
+from papflow.files import walk
+from papflow.imaging.read import SUFFIXES
+
+
+class _Finder:
+    """Resolves a path typed on another system: other slashes, case, drive or no extension."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[tuple[tuple[str, ...], Path]]]:
+        index = defaultdict(list)
+        for file in walk(self.root):
+            path = file.relative_to(self.root)
+            if file.suffix.lower() in SUFFIXES and not companion(path):
+                for parts in (_folded(path), _folded(path.with_suffix(""))):
+                    index[parts[-1]].append((parts, file))
+        return index
+
+    def __call__(self, text: str) -> Path:
+        typed = PureWindowsPath(text)
+        for candidate in (text, typed.as_posix()):
+            if os.path.isfile(file := self.root / os.path.expanduser(candidate)):
+                return Path(os.path.abspath(file))
+        wanted = _folded(typed)
+        named = self._by_name.get(wanted[-1], []) if wanted else []
+        if typed.anchor:  # from another computer: the longest end of it that exists here
+            named = [(parts, file) for parts, file in named if wanted[-len(parts) :] == parts]
+            files = [file for parts, file in named if len(parts) == max(len(p) for p, _ in named)]
+        else:
+            files = [file for parts, file in named if parts == wanted]
+            files = files or [file for parts, file in named if parts[-len(wanted) :] == wanted]
+        if len(files) > 1:
+            both = " or ".join(str(file.relative_to(self.root)) for file in files[:3])
+            raise PapflowError(f"'{text}' could be {both}; write the whole path")
+        if not files:
+            raise PapflowError(f"'{text}' was not found; paths start from the sheet's folder")
+        return files[0]
+
+
+def _folded(path: PurePath) -> tuple[str, ...]:
+    return tuple(unicodedata.normalize("NFC", part).casefold() for part in path.parts)
+
+
+def list_sheet(sheet: Path, ignore: list[str]) -> Listing:
+    rows, unused = read_sheet(sheet)
+    listing = Listing("sample sheet")
+    listing.left_out += [(f"{sheet.name}, column '{name}'", "unknown column") for name in unused]
+    find = _Finder(sheet.parent)
+    seen: dict[Path, tuple[int, Entry]] = {}
+    for number, row in rows.items():
+        where = f"{sheet.name}, row {number}"
+        if reason := unwanted(PurePath(PureWindowsPath(row["image"]).as_posix()), ignore):
+            listing.ignored.append((row["image"], reason))
+            continue
+        try:
+            entry = _entry(row, find)
+        except PapflowError as error:
+            listing.problems.append(f"{where}: {error}")
+            continue
+        first, earlier = seen.setdefault(entry.file, (number, entry))
+        if reason := unwanted(PurePath(entry.path), ignore):
+            listing.ignored.append((entry.path, reason))
+        elif first == number:
+            listing.entries.append(entry)
+        elif replace(entry, label=earlier.label) == earlier and _same(entry.label, earlier.label):
+            listing.ignored.append((where, "repeats an earlier row"))
+        else:
+            listing.problems.append(
+                f"{where}: '{entry.path}' is also in row {first}, with other values; keep one"
+            )
+    if not listing.entries and not listing.problems:
+        raise PapflowError(f"{sheet} lists no images. Add a row for each, below the header.")
+    listing.entries.sort(key=lambda entry: entry.path)  # sorting a sheet must not change a study
+    _account_for_rest(listing, sheet.parent, set(seen), ignore)
+    return listing
+
+
+def _same(one: str, other: str) -> bool:
+    return one.casefold() == other.casefold()
+
+
+def _shown(file: Path, root: Path) -> str:
+    return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+
+
+def _entry(row: dict[str, str], find: _Finder) -> Entry:
+    for column in ("image", "label"):
+        if not row[column]:
+            raise PapflowError(f"the {column} is empty; fill it in or delete the row")
+    file = find(row["image"])
+    entry = Entry(file, _shown(file, find.root), row["label"])
+    entry.patient, entry.slide, entry.site = (row.get(c, "") for c in ("patient", "slide", "site"))
+    if part := row.get("split"):
+        if part.lower() not in PARTS:
+            raise PapflowError(f"the split is '{part}'; write train, validation or test")
+        entry.part = PARTS[part.lower()]
+    if mask := row.get("mask"):
+        entry.mask = find(mask)
+    if text := row.get("mpp"):
+        try:
+            entry.mpp = float(text.replace(",", "."))
+        except ValueError:
+            entry.mpp = math.nan
+        if not 0 < entry.mpp < 100:
+            raise PapflowError(f"microns per pixel is '{text}'; write a number such as 0.25")
+    return entry
+
+
+def _account_for_rest(listing: Listing, root: Path, listed: set[Path], ignore: list[str]) -> None:
+    """Name the files that lie beside listed images but are not in the sheet."""
+    masks = {entry.mask for entry in listing.entries if entry.mask}
+    listing.ignored += [(_shown(mask, root), "mask") for mask in sorted(masks)]
+    for folder in sorted({file.parent for file in listed}):
+        files = [file for file in sorted(folder.iterdir()) if not file.is_dir()]
+        other_masks = find_masks([PurePath(file.name) for file in files])
+        for file in files:
+            path = PurePath(_shown(file, root))
+            if file in listed or file in masks or listing.set_aside(path, ignore):
+                continue
+            if PurePath(file.name) in other_masks:
+                listing.ignored.append((path.as_posix(), "mask"))
+            else:
+                listing.left_out.append((path.as_posix(), "not in the sheet"))

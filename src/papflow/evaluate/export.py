@@ -1,0 +1,85 @@
+"""Save a study's record as the small files that DVC and spreadsheets read."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from papflow.evaluate.study import Record
+from papflow.files import write_json
+from papflow.tables import write_csv
+
+_HEADLINE = ["accuracy", "balanced_accuracy", "macro_f1", "mcc", "auc", "ece"]
+
+
+def write_metrics(path: Path, record: Record, methods: list[str]) -> None:
+    metrics = {}
+    for name in methods:
+        views = record["methods"][name]
+        values = {key: views["image"]["overall"][key][0] for key in _HEADLINE}
+        if "image binary" in views:
+            abnormal = views["image binary"]["per_class"][1]
+            values |= {key: abnormal[key][0] for key in ("sensitivity", "specificity")}
+        metrics[name] = {key: round(v, 6) for key, v in values.items() if math.isfinite(v)}
+    write_json(path, metrics)
+
+
+def write_tables(folder: Path, record: Record) -> None:
+    scored = list(_all_scores(record))
+    keys = ["test", "method", "variant", "view"]
+    figures = ["metric", "value", "low", "high"]
+    write_csv(
+        folder / "overall.csv",
+        [*keys, "count", *figures],
+        ([*key, s["count"], metric, *e] for key, s in scored for metric, e in s["overall"].items()),
+    )
+    write_csv(
+        folder / "per_class.csv",
+        [*keys, "class", *figures],
+        (
+            [*key, name, metric, *estimate]
+            for key, s in scored
+            for name, metrics in zip(s["classes"], s["per_class"], strict=True)
+            for metric, estimate in metrics.items()
+        ),
+    )
+    write_csv(
+        folder / "confusion.csv",
+        [*keys, "label", "predicted", "count"],
+        ([*key, *cell] for key, s in scored for cell in _cells(s)),
+    )
+    pairs = record["pairs"] + [
+        {"first": method + f" {row['size']} px", "second": f"{row['name']} alone"} | row["against"]
+        for method, rows in record["variants"].items()
+        for row in rows
+        if "against" in row
+    ]
+    for name, rows in [("paired_tests", pairs), ("refusals", record["refusals"])]:
+        write_csv(folder / f"{name}.csv", list(rows[0]), (list(row.values()) for row in rows))
+
+
+def write_plots(folder: Path, record: Record) -> None:
+    """One file a method, in the shapes that DVC's plot templates take."""
+    for name, curves in record["curves"].items():
+        cells = _cells(record["methods"][name]["image"])
+        rows = (cell[:2] for cell in cells for _ in range(cell[2]))
+        write_csv(folder / f"confusion/{name}.csv", ["label", "predicted"], rows)
+        columns = ["confidence", "accuracy", "images"]
+        write_csv(folder / f"reliability/{name}.csv", columns, curves["reliability"])
+
+
+def _cells(scored: Record) -> Iterator[tuple[str, str, int]]:
+    for label, row in zip(scored["classes"], scored["confusion"], strict=True):
+        yield from ((label, *cell) for cell in zip(scored["classes"], row, strict=True))
+
+
+def _all_scores(record: Record) -> Iterator[tuple[list[str], Record]]:
+    for method, views in record["methods"].items():
+        yield from ((["out of fold", method, "headline", view], s) for view, s in views.items())
+    for method, rows in record["variants"].items():
+        yield from (
+            (["out of fold", method, f"{r['size']} px {r['name']}", "image"], r) for r in rows
+        )
+    for by, scored in record["leak"].items():
+        yield ["out of fold", "probe", f"split by {by}", "image"], scored
+    for method, external in record["external"].items():
+        yield from ((["external", method, "headline", v], s) for v, s in external["views"].items())

@@ -1,0 +1,92 @@
+"""Digests, atomic writes, locks and folder walks. Standard library only: the Snakefile uses it."""
+
+import fcntl
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from papflow.errors import PapflowError
+
+DONE = "done.json"  # written last, so a step's folder that has it is whole
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def write_json(path: Path, value: object) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(value, indent=1) + "\n")
+
+
+def try_lock(path: Path) -> IO[str] | None:
+    """Hold `path` until the returned file is closed or the process dies, however it dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("a")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    return file
+
+
+def lock_results(path: Path) -> IO[str]:
+    if held := try_lock(path):
+        return held
+    raise PapflowError(
+        "Another papflow run is using this results folder. Wait for it, or use another folder."
+    )
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Every file below `root`, in a fixed order. Follows links, but not round in circles."""
+
+    def visit(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+        if (real := folder.resolve()) in above:
+            return
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.is_dir():
+                yield from visit(Path(entry), above | {real})
+            else:
+                yield Path(entry)
+
+    return visit(root, frozenset())
+
+
+def user_path(text: str) -> Path:
+    """A path from the settings. Queued DVC experiments run in a copy without untracked data."""
+    path = Path(text).expanduser()
+    if not path.exists() and "DVC_ROOT" in os.environ:
+        path = Path(os.environ["DVC_ROOT"], path)
+    return Path(os.path.abspath(path))
+
+
+def user_cache() -> Path:
+    base = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "papflow")
+    return Path(os.environ.get("PAPFLOW_CACHE", base)).expanduser().absolute()

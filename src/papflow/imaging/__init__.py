@@ -1,0 +1,1 @@
+"""Read, resize, augment and measure images."""

@@ -1,0 +1,48 @@
+"""Run exported networks on ONNX Runtime, for evaluation and prediction alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from papflow.arrays import Array
+
+Forward = Callable[[Array], Array]
+
+
+class Stage:
+    """One ONNX graph with one input."""
+
+    def __init__(self, graph: Path | bytes, threads: int) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # Idle threads would otherwise spin, and take the cores from the next stage.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.input = self.session.get_inputs()[0].name
+
+    def outputs(self, values: Array) -> list[Array]:
+        values = values if values.dtype == np.uint8 else values.astype(np.float32)
+        return list(self.session.run(None, {self.input: np.ascontiguousarray(values)}))
+
+    def __call__(self, values: Array) -> Array:
+        return self.outputs(values)[0]
+
+
+def halve(values: Array) -> Array:
+    """A trunk's output is stored as float16, so a top reads it so in prediction too."""
+    limit = np.finfo(np.float16).max
+    return np.clip(values, -limit, limit).astype(np.float16)
+
+
+def in_chunks(stages: Sequence[Forward], values: Array) -> Iterator[Array]:
+    """Pass rows through the stages, a few at a time, whatever their size."""
+    count = int(np.clip(1_000_000 // values[0].size, 1, 32))
+    for start in range(0, len(values), count):
+        chunk = stages[0](np.asarray(values[start : start + count]))
+        for stage in stages[1:]:
+            chunk = stage(halve(chunk))
+        yield chunk

@@ -1,0 +1,56 @@
+"""`papflow run`: write the settings into the results folder, and start Snakemake there."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from papflow.errors import PapflowError
+from papflow.files import atomic, lock_results, user_path
+from papflow.params import HOME, Params, override, read, validate
+
+NAMED_SOURCES = {"demo", "sipakmed", "lbc", "herlev", "cric"}
+MARKER = ".papflow"
+
+
+def settle(data: str, methods: list[str], assignments: list[str], file: Path | None) -> Params:
+    """The study's settings, with paths that hold from any folder."""
+    # In a checkout params.yaml describes another study, so only its methods are taken.
+    params = read(file) if file else {"methods": read(HOME / "params.yaml")["methods"]}
+    params = override(params, assignments)
+    params = validate(params | ({"run": list(dict.fromkeys(methods))} if methods else {}))
+    params["data"]["source"] = data
+    for key in ("source", "external"):
+        source = params["data"][key]
+        # The user can see a folder called lbc here, and means that one.
+        if source and (source not in NAMED_SOURCES or user_path(source).exists()):
+            params["data"][key] = str(user_path(source))
+    for method in params["methods"].values():
+        for network in method["networks"].values():
+            if user_path(network["backbone"]).is_dir():
+                network["backbone"] = str(user_path(network["backbone"]))
+    return params
+
+
+def launch(params: Params, out: Path, cores: int, extra: list[str]) -> int:
+    for source in (params["data"]["source"], params["data"]["external"]):
+        if source and source not in NAMED_SOURCES:
+            if not Path(source).exists():
+                raise PapflowError(f"The data '{source}' does not exist. Check the path.")
+            if out.resolve().is_relative_to(Path(source).resolve()):
+                raise PapflowError(f"{out} is inside the data. Choose a folder outside it.")
+    if out.exists() and not (out / MARKER).exists() and (out.is_file() or any(out.iterdir())):
+        raise PapflowError(f"{out} holds files that are not from papflow run. Choose a new folder.")
+    with lock_results(out / MARKER):
+        with atomic(out / "params.yaml") as scratch:
+            text = yaml.safe_dump(params, sort_keys=False, allow_unicode=True)
+            scratch.write_text(f"# Written anew by each papflow run.\n{text}", encoding="utf-8")
+        command = [sys.executable, "-m", "snakemake", "--config", "results=."]
+        command += ["--snakefile", str(HOME / "Snakefile"), "--cores", str(cores)]
+        command += ["--workflow-profile", str(HOME / "profiles/default")]
+        # The graph depends on the data, so a dry run must first look at that.
+        dry = {"-n", "--dry-run", "--dryrun"} & set(extra)
+        if dry and (code := subprocess.call([*command, "check"], cwd=out)):
+            return code
+        return subprocess.call(command + extra, cwd=out)

@@ -1,0 +1,1 @@
+"""Backbones, fine-tuning and export. The only package that imports Keras."""

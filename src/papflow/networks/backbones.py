@@ -1,0 +1,116 @@
+"""Load a backbone with its own preprocessing, and cut it into a frozen trunk and a top."""
+
+import sys
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from papflow.errors import PapflowError, suggestion
+from papflow.files import read_json, user_path
+from papflow.params import Params
+
+Preprocessing = tuple[bool, Any, Any]  # whether the network reads BGR, then scale and offset
+
+
+def build(network: Params, size: int) -> tuple[keras.Model, keras.Model | None]:
+    """The trunk reads 8-bit pixels. Its end, or the top's if there is one, is a pooled vector."""
+    backbone, (bgr, scale, offset) = _load(network["backbone"], size, network["pretrained"])
+    start = keras.tree.flatten(backbone.input)[0]
+    ends = [_output(backbone, name) for name in network["outputs"]] or backbone.outputs[:1]
+    pooled = [_pool(end, how) for end in ends for how in network["pool"]]
+    vector = layers.Concatenate()(pooled) if len(pooled) > 1 else pooled[0]
+
+    cut, top = vector, None
+    if name := network["freeze_through"]:
+        cut = _output(backbone, name)
+        try:
+            top = keras.Model(cut, vector, name="top")
+            top(np.zeros((1, *cut.shape[1:]), np.float32))
+        except (ValueError, KeyError) as error:
+            raise PapflowError(
+                f"{network['backbone']} cannot be cut at '{name}'. Set freeze_through to the last "
+                "layer of a block that comes before the outputs."
+            ) from error
+
+    pixels = keras.Input((size, size, 3), dtype="uint8", name="pixels")
+    values = ops.cast(pixels, "float32")
+    values = layers.Rescaling(scale, offset)(ops.flip(values, axis=-1) if bgr else values)
+    trunk = keras.Model(pixels, keras.Model(start, cut, name="frozen")(values), name="trunk")
+    trunk.trainable = False
+    return trunk, top
+
+
+def _pool(values: Any, how: str) -> Any:
+    axes = tuple(range(1, len(values.shape) - 1))  # height and width, or a transformer's tokens
+    return (ops.mean if how == "mean" else ops.max)(values, axis=axes) if axes else values
+
+
+def _output(backbone: keras.Model, name: str) -> Any:
+    names = [layer.name for layer in backbone.layers]
+    if name not in names:
+        raise PapflowError(f"The backbone has no layer '{name}'. {suggestion(name, names)}")
+    return backbone.get_layer(name).output
+
+
+def _load(name: str, size: int, pretrained: bool) -> tuple[keras.Model, Preprocessing]:
+    application = getattr(keras.applications, name, None)
+    try:
+        if callable(application):
+            return _application(application, size, pretrained)
+        return _preset(name, size, pretrained)
+    except PapflowError:
+        raise
+    except Exception as error:  # Keras raises a bare Exception for a failed download
+        cause = " ".join(str(error).split())[:300]
+        raise PapflowError(
+            f"Cannot load the backbone '{name}' at {size} px: {cause} Check the name and the "
+            "network connection, or give a local preset folder as the backbone."
+        ) from error
+
+
+def _application(make: Any, size: int, pretrained: bool) -> tuple[keras.Model, Preprocessing]:
+    weights = "imagenet" if pretrained else None
+    model = make(include_top=False, weights=weights, input_shape=(size, size, 3))
+    # Each family's preprocess_input is linear, so black and three pure colours give it away.
+    probes = np.vstack([np.zeros(3), 255 * np.eye(3)])[None, None]
+    answers = sys.modules[make.__module__].preprocess_input(probes)[0, 0]
+    slopes = (answers[1:] - answers[0]) / 255
+    return model, (bool(slopes[0, 0] == 0), slopes.sum(axis=0).tolist(), answers[0].tolist())
+
+
+def _preset(name: str, size: int, pretrained: bool) -> tuple[keras.Model, Preprocessing]:
+    import keras_hub  # slow to import, and keras.applications doesn't need it
+
+    folder = user_path(name)
+    preset = str(folder) if folder.is_dir() else name
+    shape = (size, size, 3)
+    model = keras_hub.models.Backbone.from_preset(preset, pretrained, image_shape=shape)
+    if converter := keras_hub.layers.ImageConverter.from_preset(preset):
+        return model, (False, converter.scale or 1.0, converter.offset or 0.0)
+    # KerasHub converts some Hugging Face models' weights, but not their preprocessing.
+    config = read_json(user_path(_preset_file(preset, "preprocessor_config.json")))
+    mean, deviation = np.array(config["image_mean"]), np.array(config["image_std"])
+    return model, (False, (1 / 255 / deviation).tolist(), (-mean / deviation).tolist())
+
+
+def _preset_file(preset: str, name: str) -> str:
+    from huggingface_hub import hf_hub_download
+
+    if preset.startswith("hf://"):
+        return str(hf_hub_download(preset.removeprefix("hf://"), name))
+    return f"{preset}/{name}"
+
+
+def add_head(
+    shape: tuple[int, ...], top: keras.Model | None, classes: int, dropout: float
+) -> tuple[keras.Model, keras.Model]:
+    """All that is trained: from the trunk's output to class scores, and to 1024 features."""
+    inputs = keras.Input(shape, name="activations")
+    # Keras's default momentum needs some 500 steps to forget its start; small sets have fewer.
+    values = layers.BatchNormalization(momentum=0.9)(top(inputs) if top else inputs)
+    values = layers.Dense(1024, activation="relu")(layers.Dropout(dropout)(values))
+    features = layers.BatchNormalization(momentum=0.9)(values)
+    scores = layers.Dense(classes, name="scores")(layers.Dropout(dropout)(features))
+    return keras.Model(inputs, scores), keras.Model(inputs, features)

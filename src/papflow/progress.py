@@ -1,0 +1,34 @@
+"""Progress as whole lines, which stay readable when jobs run side by side or write to a log."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+EVERY = 30  # seconds
+
+
+class Progress:
+    def __init__(self, total: int, say: Callable[[str], None], done: int = 0) -> None:
+        self.total, self.say = total, say
+        self.done = self.done_at_start = done
+        self.start = self.last = time.monotonic()
+
+    def advance(self, count: int, stage: str = "") -> None:
+        self.done += count
+        now = time.monotonic()
+        if now - self.last >= EVERY and self.done < self.total:
+            self.last = now
+            left = (self.total - self.done) * (now - self.start) / (self.done - self.done_at_start)
+            self.say(f"{stage} {self.done / self.total:.0%}, {duration(left)} left".strip())
+
+    def over(self, items: Iterable[T], weight: Callable[[T], int] = lambda _: 1) -> Iterator[T]:
+        for item in items:
+            yield item
+            self.advance(weight(item))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

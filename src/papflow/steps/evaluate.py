@@ -1,0 +1,56 @@
+"""Pool the test predictions, score them, and write the tables."""
+
+import numpy as np
+
+from papflow.arrays import Array, Floats
+from papflow.evaluate.curves import curves
+from papflow.evaluate.export import write_metrics, write_plots, write_tables
+from papflow.evaluate.study import Evaluation, predictions_in
+from papflow.files import write_json
+from papflow.steps.job import Job, run
+from papflow.tables import write_csv
+
+
+def main(job: Job) -> None:
+    study, public = Evaluation(job.args, job.column), job.out / "public"
+    record = study.record()
+    views = {name: study.view(t["sample"], t["vote"]) for name, t in study.headlines.items()}
+    record["curves"] = {name: curves(view) for name, view in views.items()}
+    write_json(job.out / "evaluation.json", record)
+    write_metrics(public / "metrics.json", record, list(views))
+    write_tables(public / "tables", record)
+    write_plots(public / "plots", record)
+
+    classes = np.array(study.classes)
+    answer = ["predicted", *(f"p_{name}" for name in classes)]
+
+    def rows(method: str, p: Floats, *columns: Array) -> list[tuple[object, ...]]:
+        lists = [values.tolist() for values in (*columns, classes[p.argmax(axis=1)], *p.T)]
+        return [(method, *row) for row in zip(*lists, strict=True)]
+
+    known = [*(job.column(name) for name in ("path", "group", "fold")), classes[study.y]]
+    tested = [
+        row
+        for name, table in study.headlines.items()
+        for row in rows(name, table["vote"], table["sample"], *(c[table["sample"]] for c in known))
+    ]
+    header = ["method", "sample", "path", "group", "fold", "label", *answer]
+    write_csv(public / "predictions.csv", header, tested)
+
+    external = []
+    for method in job.args["methods"]:
+        if method["external"]:
+            table = predictions_in(method["external"])
+            known = [job.column(f"external.{name}") for name in ("path", "group", "label")]
+            external += rows(method["name"], table["vote"], *known, table["reason"])
+    header = ["method", "path", "group", "label", "refused", *answer]
+    write_csv(public / "external.csv", header, external)
+
+    header = ["path", "status", "reason", "sample"]
+    write_csv(
+        public / "files.csv", header, zip(*(job.column(f"files.{c}") for c in header), strict=True)
+    )
+
+
+if __name__ == "__main__":
+    run(main)

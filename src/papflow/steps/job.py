@@ -1,0 +1,80 @@
+"""What a step is given, and how it starts and ends."""
+
+import errno
+import os
+import shutil
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import papflow
+from papflow import hardware
+from papflow.arrays import Array
+from papflow.errors import PapflowError
+from papflow.files import DONE, file_digest, read_json, write_json
+from papflow.progress import duration
+
+
+class Job:
+    def __init__(self, spec: dict[str, Any], threads: int, gpu: bool) -> None:
+        self.spec, self.gpu = spec, gpu
+        self.args: dict[str, Any] = spec["args"]
+        self.out, self.cache = Path(spec["out"]), Path(spec["cache"])
+        self.threads = min(threads, hardware.cores())
+
+    def column(self, name: str) -> Array:
+        """A column of the sample table, or of the external one as `external.NAME`.
+
+        A step can read only what went into its key. File locations are not in keys; the digests
+        that are checked when the files are read stand in for them.
+        """
+        keyed = "digest" if name == "location" else name.partition(".")[0]
+        if keyed not in self.spec["columns"]:
+            raise KeyError(f"the column '{name}' is not part of this step's key")
+        with np.load(Path(self.spec["samples"], "table.npz")) as table:
+            return np.asarray(table[name])
+
+    def say(self, text: str) -> None:
+        self.show(f"[{self.spec['title']}] {text}")
+
+    def show(self, text: str) -> None:
+        for stream in (sys.stdout, sys.stderr):  # the terminal and the log
+            stream.write(text + "\n")
+            stream.flush()
+
+
+def run(main: Callable[[Job], None]) -> None:
+    path, threads, gpu = sys.argv[1:]
+    job = Job(read_json(Path(path)), int(threads), gpu == "1")
+    start = time.monotonic()
+    try:
+        source = Path(papflow.__file__).parent.parent
+        if any(file_digest(source / name) != digest for name, digest in job.spec["code"].items()):
+            raise PapflowError("papflow's code changed during the run. Start the run again.")
+        shutil.rmtree(job.out, ignore_errors=True)
+        job.out.mkdir(parents=True)
+        main(job)
+        seconds = time.monotonic() - start
+        write_json(job.out / DONE, {"title": job.spec["title"], "seconds": round(seconds, 1)})
+    except Exception as error:
+        shutil.rmtree(job.out, ignore_errors=True)
+        job.show(f"Error in {job.spec['title']}: {_cause(error)}")
+        sys.exit(1)
+    job.say(f"done in {duration(seconds)}")
+    os._exit(0)  # TensorFlow takes a second or two to unload, in every job
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, PapflowError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Make room and run again; finished steps are kept."
+    traceback.print_exception(error)
+    if type(error).__name__ == "ResourceExhaustedError" or "RESOURCE_EXHAUSTED" in str(error):
+        return "Out of memory. Lower finetune.step_megapixels or the sizes."
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,25 @@
+"""For each run, fit the projection on its training rows and apply it to all that it may read."""
+
+import numpy as np
+
+from papflow.classify.head import project
+from papflow.classify.pca import fit_projection
+from papflow.data.roles import roles
+from papflow.steps.job import Job, run
+from papflow.vectors import join_features, write_vectors
+
+
+def main(job: Job) -> None:
+    fold = job.column(job.args["fold"])
+    for name, folders in job.args["features"].items():
+        table = join_features(folders)
+        training = np.isin(table["sample"], roles(fold, name).train)
+        projection = fit_projection(table["features"][training], job.args["variance"])
+        np.savez(job.out / f"{name}.npz", allow_pickle=False, **projection)
+        table = {key: values[training | (table["copy"] == 0)] for key, values in table.items()}
+        table["features"] = project(projection, table["features"])
+        write_vectors(job.out / f"{name}.parquet", **table)
+
+
+if __name__ == "__main__":
+    run(main)

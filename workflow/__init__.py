@@ -1,0 +1,1 @@
+"""Helpers that turn params.yaml into keys and targets. They run inside Snakemake."""

@@ -1,0 +1,109 @@
+# Every key of params.yaml, with its default. docs/settings.md says what each one does.
+type: object
+additionalProperties: false
+required: [methods]
+properties:
+  seed: {type: integer, minimum: 0, maximum: 2147483647, default: 0}
+  device: {enum: [auto, cpu], default: auto}
+  data:
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      source: {type: string, minLength: 1, default: demo}
+      unit: {enum: [fields, cells], default: fields}
+      group_pattern: {type: [string, "null"], default: null}
+      ignore: {type: array, items: {type: string}, default: []}
+      external: {type: [string, "null"], default: null}
+      holdout_site: {type: [string, integer, "null"], default: null}
+      classes:
+        type: object
+        additionalProperties: false
+        default: {}
+        properties:
+          merge:
+            type: object
+            default: {}
+            additionalProperties: {type: array, minItems: 1, items: &class {type: [string, integer]}}
+          drop: {type: array, items: *class, default: []}
+          abnormal: {type: array, items: *class, uniqueItems: true, default: []}
+  split:
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      by: {enum: [group, image], default: group}
+      folds: {type: integer, minimum: 3, maximum: 20, default: 5}
+      runs: &runs {type: [integer, "null"], minimum: 1, default: null}
+      fixed: {type: boolean, default: true}
+  run: {type: array, minItems: 1, uniqueItems: true, items: {type: string}, default: [progressive-lite]}
+  methods:
+    type: object
+    required: [probe, colour]
+    propertyNames: &name {pattern: "^[A-Za-z0-9][A-Za-z0-9_-]*$"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [sizes]
+      properties:
+        runs: *runs
+        sizes:
+          type: array
+          minItems: 1
+          uniqueItems: true
+          items: &size {type: integer, minimum: 32, maximum: 2048}
+        cell_sizes: {type: array, uniqueItems: true, items: *size, default: []}
+        augment:
+          type: array
+          uniqueItems: true
+          default: []
+          items: {enum: [affine, canny, colour, sharpen, contrast, green, clahe, blue, flip, edge]}
+        measure: {type: array, uniqueItems: true, items: {enum: [colour]}, default: []}
+        networks:
+          type: object
+          default: {}
+          propertyNames: *name
+          additionalProperties:
+            type: object
+            additionalProperties: false
+            required: [backbone]
+            properties:
+              backbone: {type: string, minLength: 1}
+              pretrained: {type: boolean, default: true}
+              freeze_through: {type: [string, "null"], default: null}
+              outputs: {type: array, uniqueItems: true, items: {type: string}, default: []}
+              pool: {type: array, minItems: 1, uniqueItems: true, items: {enum: [mean, max]}, default: [max]}
+        finetune:
+          type: [object, "null"]
+          additionalProperties: false
+          default: null
+          properties:
+            epochs: {type: integer, minimum: 1, default: 100}
+            epoch_share: {type: number, exclusiveMinimum: 0, maximum: 1, default: 1}
+            patience: {type: [integer, "null"], minimum: 1, default: 10}
+            batch_size: {type: integer, minimum: 4, default: 32}
+            step_megapixels: {type: number, exclusiveMinimum: 0, default: 8.4}
+            learning_rate: {type: number, exclusiveMinimum: 0, maximum: 1, default: 0.0001}
+            decay: {type: boolean, default: false}
+            dropout: {type: number, minimum: 0, exclusiveMaximum: 1, default: 0.5}
+            transform: {type: boolean, default: true}
+            precision: {enum: [auto, float32, mixed_float16, mixed_bfloat16], default: auto}
+        pca:
+          type: object
+          additionalProperties: false
+          default: {}
+          properties:
+            variance: {type: number, exclusiveMinimum: 0, maximum: 1, default: 0.95}
+        classify:
+          type: object
+          additionalProperties: false
+          default: {}
+          properties:
+            heads:
+              type: array
+              minItems: 1
+              uniqueItems: true
+              items: {enum: [svm, forest, logistic]}
+              default: [svm, forest]
+            c: {type: array, minItems: 1, items: {type: number, exclusiveMinimum: 0}, default: [0.0001, 0.001, 0.01, 0.1, 1]}
+            trees: {type: integer, minimum: 1, default: 300}

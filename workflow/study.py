@@ -1,0 +1,156 @@
+"""What the rules ask for: paths, inputs, commands and resources."""
+
+import logging
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import ancient
+from snakemake.logging import logger
+
+from papflow import hardware
+from papflow.errors import PapflowError
+from papflow.files import DONE, digest_of, lock_results, read_json, write_json
+from papflow.params import read, validate
+from papflow.results import publish
+from workflow.conda import environment
+from workflow.keys import SOURCE, Step, code_of, resolve, upstream
+from workflow.plan import Plan
+
+
+@contextmanager
+def _plainly() -> Iterator[None]:
+    """Snakemake would wrap the message in a traceback."""
+    try:
+        yield
+    except PapflowError as error:
+        sys.exit(f"Error: {error}")
+
+
+def _worth_showing(record: logging.LogRecord) -> bool:
+    """Snakemake has no switch for the two lines that it prints before every job."""
+    return not str(record.msg).startswith(("Select jobs to execute", "Execute "))
+
+
+class Study:
+    def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
+        self.workflow = workflow
+        logger.addFilter(_worth_showing)
+        changes = dict(config)
+        self.results = Path(changes.pop("results", "results"))
+        self.plan: Plan | None = None
+        real = workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun
+        with _plainly():
+            if changes:
+                raise PapflowError("Change settings in params.yaml, not with --config.")
+            self.params = validate(read(Path("params.yaml")))
+            self.gpu = int(self.params["device"] == "auto" and bool(hardware.cards()))
+            self.lock = lock_results(self.results / "cache/lock") if real else None
+        self.conda = str(environment(self.gpu))
+        # TensorFlow leaves oneDNN off without AVX-512, where it still trains ResNets much faster.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+        split = {key: value for key, value in self.params["split"].items() if key != "runs"}
+        args = {"data": self.params["data"], "split": split, "seed": self.params["seed"]}
+        self.samples = Step("samples", digest_of(args)[:16], "samples", args)
+        self._write_job(self.samples)
+        if real:  # only a look at the data can tell whether it changed
+            self.marker(self.samples).unlink(missing_ok=True)
+
+    def marker(self, step: Step) -> Path:
+        return step.folder(self.results) / DONE
+
+    def _job(self, key: str) -> Path:
+        return self.results / "cache/jobs" / f"{key}.json"
+
+    def _write_job(self, step: Step) -> None:
+        job = {
+            "title": step.title,
+            "args": resolve(step.args, lambda one: str(one.folder(self.results))),
+            "inputs": [str(self.marker(one)) for one in upstream(step)],
+            "columns": step.columns,
+            "code": code_of(step.rule)[0],
+            "out": str(step.folder(self.results)),
+            "cache": str(self.results / "cache"),
+            "samples": str(self.samples.folder(self.results)),
+        }
+        write_json(self._job(step.key), job)
+
+    def output(self, rule: str) -> str:
+        return str(self.marker(Step(rule, "{key}", "", {})))
+
+    def log(self, rule: str) -> str:
+        return str(self.results / "logs" / rule / "{key}.log")
+
+    def inputs(self, wildcards: Any) -> list[Any]:
+        """A key says all there is to say about being current, so file times must not count."""
+        job = read_json(self._job(wildcards.key))
+        done = Path(job["out"], DONE).exists()
+        # A finished step must not rerun just because pruned or unpulled pixels are made again.
+        return [ancient(path) for path in job["inputs"] if not done or Path(path).exists()]
+
+    def threads(self, share: float) -> Callable[[Any], int]:
+        return lambda wildcards: max(1, int(self.workflow.cores * share))
+
+    def command(self, rule: str) -> str:
+        methods = self.workflow.deployment_settings.deployment_method
+        conda = any(method.name == "CONDA" for method in methods)
+        # The source beside this Snakefile must win over any other copy that is installed.
+        words = [f"PYTHONPATH={shlex.quote(str(SOURCE))}"] if SOURCE.name == "src" else []
+        words += ["python" if conda else shlex.quote(sys.executable), "-P"]
+        start = " ".join(words).replace("{", "{{").replace("}", "}}")
+        return (
+            f"{start} -m papflow.steps.{rule} {self._job('{wildcards.key}')} {{threads}} "
+            f"{self.gpu} 2> {{log}} || {{{{ echo 'The {rule} step failed. Its log is' "
+            '"$PWD/{log}"; exit 1; }}'
+        )
+
+    def targets(self, checkpoint: Any) -> list[str]:
+        """What `rule all` needs. Until the checkpoint has run, asking for it raises."""
+        checkpoint.get(key=self.samples.key)
+        if not self.marker(self.samples).exists():
+            return [str(self.marker(self.samples))]
+        if self.plan is None:
+            with _plainly():
+                study = read_json(self.samples.folder(self.results) / "study.json")
+                self.plan = Plan(self.params, study)
+                self._prepare(self.plan)
+        return [str(self.marker(step)) for step in self._last(self.plan)]
+
+    def _last(self, plan: Plan) -> list[Step]:
+        return [plan.evaluate, plan.report, *plan.models.values()]
+
+    def _prepare(self, plan: Plan) -> None:
+        for step in plan.steps.values():
+            self._write_job(step)
+        needed, pending = set(), self._last(plan)
+        while pending:
+            if (step := pending.pop()) not in needed and not self.marker(step).exists():
+                needed.add(step)
+                pending += upstream(step)
+        if self.workflow.dryrun:
+            print(*(step.title for step in plan.steps.values() if step in needed), sep="\n")
+        if needed:
+            size = sum(step.size for step in needed)
+            free = hardware.require_room(self.results, size if self.lock else 0)
+            print(
+                f"{len(needed)} of {len(plan.steps)} steps to run. They need about "
+                f"{size / 1e9:.1f} GB of disk, and {free / 1e9:.0f} GB are free.",
+                flush=True,
+            )
+
+    def finish(self) -> None:
+        """Copy the current keys' results to their fixed names, and print the headline."""
+        if plan := self.plan:
+            with _plainly():
+                summary = publish(
+                    self.results,
+                    [step.folder(self.results) / "public" for step in (plan.evaluate, plan.report)],
+                    {name: step.folder(self.results) for name, step in plan.models.items()},
+                    [self.samples.key, *plan.steps],
+                )
+            print(summary, flush=True)
