@@ -34,12 +34,12 @@ def fit_gate(features: Floats, quality: Floats, fold: Ints) -> dict[str, Array]:
         [distance(_whitening(features[fold != k]), features[fold == k]) for k in np.unique(fold)]
     )
     # The second term keeps stray pictures among the training images from opening the gate.
-    limit = min(1.05 * np.quantile(held_out, 0.99), 3 * np.median(held_out))
+    limit = min(1.03 * np.quantile(held_out, 0.98), 3 * np.median(held_out))
     contrast, sharpness = np.quantile(quality, 0.02, axis=0)
     return _whitening(features) | {
         "limit": np.array(limit),
         "least_contrast": np.array(max(0.4 * contrast, LEAST_CONTRAST)),
-        "least_sharpness": np.array(0.7 * sharpness),
+        "least_sharpness": np.array(0.85 * sharpness),
     }
 
 

@@ -1,5 +1,6 @@
 """Read a sample sheet's rows as text, however it was saved."""
 
+import contextlib
 import csv
 import io
 import re
@@ -21,6 +22,7 @@ COLUMNS = {
     "split": "set subset partition test",
 }
 _HEADER_WITHIN = 50  # rows
+_END = "end of file"  # an open quote would silently swallow it, with all rows before it
 
 Rows = list[list[str]]
 
@@ -101,11 +103,14 @@ def _delimited(path: Path) -> dict[str, Rows]:
         raise PapflowError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or XLSX.") from error
     tables = {}
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
-        try:
-            tables[f"cells parted by {separator!r}"] = [[c.strip() for c in row] for row in reader]
-        except csv.Error as error:
-            raise PapflowError(f"{path}, row {reader.line_num}: a quote is not closed.") from error
+        lines = io.StringIO(f"{text}\n{_END}", None)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows: Rows = []
+        with contextlib.suppress(csv.Error):  # a cell that runs on and on
+            rows.extend([cell.strip() for cell in row] for row in reader)
+        if rows[-1:] != [[_END]] and _header(rows) is not None:
+            raise PapflowError(f"{path}: a quote near row {len(rows)} is never closed. Close it.")
+        tables[f"cells parted by {separator!r}"] = rows[:-1]
     return tables
 
 

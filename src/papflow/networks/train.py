@@ -66,7 +66,7 @@ def train(
     while len(history) < epochs and _since_best(history) != patience:
         epoch = len(history) + 1
         batches = training_batches(
-            source, items, step, steps, [seed, epoch], settings["transform"], threads
+            source, items, step, steps, [seed, size, epoch], settings["transform"], threads
         )
         totals = np.zeros(2)
         for chosen, values in batches:

@@ -79,6 +79,9 @@ def findings(name: str, facts: Record, record: Record) -> Iterator[tuple[bool, s
                 yield False, f"{text}; {name} is clearly better."
             else:
                 yield True, f"{text}. This data does not show that {name} is any better."
+    if views["image"]["groups"] < 2 * FEW_GROUPS:
+        text = f"Only {views['image']['groups']} {facts['group_level']}s were tested"
+        yield True, f"{text}, so the true uncertainty may be wider than the intervals."
     groups, k = min((count[1], k) for k, count in enumerate(facts["counts"]))
     if groups < FEW_GROUPS:
         text = f"'{facts['classes'][k]}' has only {groups} {facts['group_level']}s"

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from papflow.classify.fit import as_arrays, calibrate, fit_head
+from papflow.classify.head import forest_votes, probabilities, project, scores, softmax
+from papflow.classify.pca import fit_projection
+
+
+def problem(classes, rows=300):
+    x, y = make_classification(rows, 12, n_informative=6, n_classes=classes, random_state=0)
+    return x.astype(np.float32), y
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_arrays_compute_what_scikit_learn_does(classes):
+    x, y = problem(classes)
+    forest, svm, logistic = (
+        model.fit(x[:200], y[:200])
+        for model in (RandomForestClassifier(25, random_state=0), LinearSVC(), LogisticRegression())
+    )
+    assert forest_votes(as_arrays("forest", forest), x) == pytest.approx(forest.predict_proba(x))
+    assert (scores(as_arrays("svm", svm), "svm", x).argmax(axis=1) == svm.predict(x)).all()
+    ours = softmax(scores(as_arrays("logistic", logistic), "logistic", x))
+    assert ours == pytest.approx(logistic.predict_proba(x), abs=1e-5)
+
+
+@pytest.mark.parametrize("rows", [10, 200])
+def test_the_projection_is_scikit_learns(rows):
+    x, _ = problem(3)
+    scaler = StandardScaler().fit(x[:rows])
+    expected = PCA(0.95).fit(scaler.transform(x[:rows])).transform(scaler.transform(x))
+    assert project(fit_projection(x[:rows], 0.95), x) == pytest.approx(expected, abs=1e-3)
+
+
+def test_calibration_recovers_the_true_temperature():
+    rng = np.random.default_rng(0)
+    true = rng.normal(0, 2, (5000, 3))
+    y = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
+    assert calibrate(true / 4, y)[0] == pytest.approx(4, rel=0.05)
+
+
+def test_a_few_right_answers_do_not_make_a_model_certain():
+    raw, y = np.eye(2)[[0, 1] * 4], np.array([0, 1] * 4)
+    assert softmax(raw * calibrate(raw, y)[0]).max() == pytest.approx(9 / 10, abs=1e-3)
+
+
+def test_the_higher_mean_probability_wins_the_vote():
+    x, y = problem(4, 600)
+    settings = {"heads": ["svm", "forest"], "c": [0.01, 1], "trees": 30}
+    p = probabilities(
+        fit_head((x[:200], y[:200]), (x[200:300], y[200:300]), settings, 0, 1), x[300:]
+    )
+    assert (p["svm"].argmax(axis=1) != p["forest"].argmax(axis=1)).sum() > 20
+    assert (p["vote"].argmax(axis=1) == (p["svm"] + p["forest"]).argmax(axis=1)).all()
+    assert p["vote"].sum(axis=1) == pytest.approx(1)
+    assert (p["vote"].argmax(axis=1) == y[300:]).mean() > 0.5

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import write_tiny_backbone
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["PAPFLOW_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "PAPFLOW_TEST_DATA" not in os.environ:
+        pytest.skip("PAPFLOW_TEST_DATA is not set")
+    return Path(os.environ["PAPFLOW_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    return write_tiny_backbone(tmp_path_factory.mktemp("weights") / "tiny")

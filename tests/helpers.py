@@ -1,0 +1,93 @@
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from papflow.data.samples import build_samples
+from papflow.launch import settle
+
+COLOURS = {"NILM": (90, 150, 200), "HSIL": (200, 110, 90)}
+
+
+def texture(seed, colour=(140, 140, 140), size=(48, 48)):
+    """A picture of its own for each seed, in about one colour."""
+    rng = np.random.default_rng(seed)
+    noise = cv2.GaussianBlur(rng.normal(size=size), (0, 0), min(size) / 32)
+    tint = np.array(colour) + rng.normal(0, 8, 3)
+    return (tint + 18 * (noise / noise.std())[..., None]).clip(0, 255).astype(np.uint8)
+
+
+def save(path, image, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(path, **options)
+    return path
+
+
+def write_images(root, paths):
+    for seed, path in enumerate(paths):
+        colour = next((c for name, c in COLOURS.items() if name in path), (140, 140, 140))
+        save(root / path, texture(seed, colour))
+    return root
+
+
+def class_folders(root, patients=6, images=2):
+    names = [f"{c}/{c}{p}_{i}.png" for c in COLOURS for p in range(patients) for i in range(images)]
+    return write_images(root, names)
+
+
+def samples_of(data, *settings):
+    return build_samples(settle(str(data), [], list(settings), None))
+
+
+def rows_of(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def command(*words, cwd=None, ok=True):
+    """Run one of the environment's programs, and return all that it printed."""
+    program = Path(sys.executable).with_name(words[0])
+    words = [str(program) if program.exists() else words[0], *map(str, words[1:])]
+    done = subprocess.run(words, cwd=cwd, text=True, stdout=-1, stderr=subprocess.STDOUT)
+    assert (done.returncode == 0) == ok, done.stdout
+    assert "Traceback" not in done.stdout, done.stdout
+    return done.stdout
+
+
+def write_tiny_backbone(folder):
+    """A KerasHub preset folder with a two-block ResNet."""
+    import keras
+    import keras_hub
+
+    keras.utils.set_random_seed(0)
+    keras_hub.models.ResNetBackbone(
+        input_conv_filters=[8],
+        input_conv_kernel_sizes=[3],
+        stackwise_num_filters=[8, 16],
+        stackwise_num_blocks=[1, 1],
+        stackwise_num_strides=[1, 2],
+        block_type="basic_block",
+    ).save_to_preset(str(folder))
+    converter = keras_hub.layers.ResNetImageConverter(scale=1 / 64, offset=-2.0)
+    converter.save_to_preset(str(folder))
+    return folder
+
+
+def tiny_methods(backbone):
+    network = {"backbone": str(backbone), "pool": ["mean"]}
+    linear = {"sizes": [32], "pca": {"variance": 1}, "classify": {"heads": ["logistic"]}}
+    return {
+        "probe": linear | {"networks": {"tiny": network}},
+        "colour": linear | {"measure": ["colour"]},
+        "small": {
+            "sizes": [32],
+            "augment": ["affine", "flip"],
+            "networks": {"tiny": network | {"freeze_through": "stack0_block0_out"}},
+            "finetune": {"epochs": 2, "batch_size": 8, "learning_rate": 0.003, "transform": False},
+            "classify": {"trees": 20},
+        },
+    }

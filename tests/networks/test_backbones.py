@@ -1,0 +1,87 @@
+import keras
+import numpy as np
+import pytest
+
+from papflow.errors import PapflowError
+from papflow.imaging.batches import Versions
+from papflow.networks.backbones import add_head, build
+from papflow.networks.train import train
+from papflow.params import HOME, read, validate
+from tests.helpers import texture
+
+PAPER = validate(read(HOME / "params.yaml"))["methods"]["progressive"]
+
+
+def network(backbone, **changes):
+    plain = {"pretrained": False, "freeze_through": None, "outputs": [], "pool": ["max"]}
+    return plain | {"backbone": str(backbone)} | changes
+
+
+def count(weights):
+    return sum(int(np.prod(weight.shape)) for weight in weights)
+
+
+@pytest.mark.parametrize(
+    ("name", "total", "trainable"),
+    [("vgg16", 15_251_269, 7_612_933), ("resnet152", 60_486_533, 37_222_405)],
+)
+def test_the_papers_networks_have_its_counts_and_train_at_1024_px(tmp_path, name, total, trainable):
+    trunk, top = build(PAPER["networks"][name] | {"pretrained": False}, 1024)
+    head, features = add_head(trunk.output_shape[1:], top, 5, 0.5)
+    model = keras.Model(trunk.input, head(trunk.output))
+    assert (count(model.weights), count(model.trainable_weights)) == (total, trainable)
+    assert features.output_shape == (None, 1024)
+
+    frozen, first = trunk.get_weights(), top.get_weights()[0]
+    images = Versions(np.stack([texture(seed, size=(1024, 1024)) for seed in range(2)]))
+    settings = PAPER["finetune"] | {"epochs": 1, "precision": "float32"}
+    rows = np.arange(2), np.arange(1)
+    place = {"checkpoint": tmp_path / "epoch.npz", "threads": 1, "say": print}
+    train(model, images, np.arange(2), rows, settings, size=1024, seed=0, **place)
+    (tmp_path / "epoch.npz").unlink()
+    assert np.abs(top.get_weights()[0] - first).max() == pytest.approx(1e-4, rel=0.05)
+    assert all(map(np.array_equal, frozen, trunk.get_weights()))
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "layer"),
+    [("VGG16", "vgg16", "block1_conv1"), ("MobileNet", "mobilenet", "conv1")],
+)
+def test_each_application_gets_its_own_preprocessing(name, module, layer):
+    trunk, _ = build(network(name, outputs=[layer]), 32)
+    images = texture(0, (200, 120, 60), (32, 32))[None]
+    prepared = getattr(keras.applications, module).preprocess_input(images.astype(np.float32))
+    expected = trunk.get_layer("frozen")(prepared)
+    assert np.asarray(trunk(images)) == pytest.approx(np.asarray(expected), abs=1e-3)
+
+
+def test_a_local_preset_brings_its_weights_and_preprocessing(tiny_backbone):
+    import keras_hub
+
+    trunk, top = build(network(tiny_backbone, pretrained=True, freeze_through="pool1_pool"), 48)
+    images = texture(0)[None]
+    whole = keras_hub.models.Backbone.from_preset(str(tiny_backbone))(images / 64 - 2)
+    assert np.asarray(top(trunk(images))) == pytest.approx(np.max(whole, axis=(1, 2)), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"freeze_through": "stack0_block0_ou"}, "Did you mean 'stack0_block0_out'"),
+        ({"freeze_through": "stack0_block0_1_conv"}, "cannot be cut"),
+        ({"freeze_through": "stack1_block0_out", "outputs": ["pool1_pool"]}, "cannot be cut"),
+        ({"backbone": "NoSuchNet"}, "Cannot load the backbone 'NoSuchNet'"),
+    ],
+)
+def test_wrong_backbone_settings(tiny_backbone, changes, cause):
+    with pytest.raises(PapflowError, match=cause):
+        build(network(tiny_backbone) | changes, 32)
+
+
+def test_a_failed_download_is_an_error(monkeypatch):
+    def refuse(*args, **kwargs):
+        raise Exception("URL fetch failure")
+
+    monkeypatch.setattr("keras.src.utils.file_utils.get_file", refuse)
+    with pytest.raises(PapflowError, match="URL fetch failure"):
+        build(network("VGG16", pretrained=True), 32)

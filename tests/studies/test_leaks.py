@@ -1,0 +1,64 @@
+"""Nothing about a run's test rows may reach its fitting."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+
+from tests.helpers import command, rows_of, save, texture, tiny_methods
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory, tiny_backbone):
+    """Each patient has a colour of her own, and a label that was dealt at random."""
+    root = tmp_path_factory.mktemp("leaks")
+    rng = np.random.default_rng(0)
+    for patient, label in enumerate(rng.permutation(["NILM", "HSIL"] * 30)):
+        colour = rng.uniform(40, 215, 3)
+        for image in range(4):
+            picture = texture(4 * patient + image, colour)
+            save(root / f"data/{label}/p{patient}_{image}.png", picture)
+    methods = tiny_methods(tiny_backbone)
+    methods["small"]["runs"] = 1
+    # A forest on augmented copies learns by heart, so it would show any leak.
+    methods["rote"] = {"sizes": [32], "measure": ["colour"], "augment": ["affine", "sharpen"]}
+    methods["rote"]["classify"] = {"heads": ["forest"], "trees": 30}
+    data = {"group_pattern": "(?P<patient>.*)_"}
+    params = {"device": "cpu", "data": data, "run": ["rote", "small"], "methods": methods}
+    (root / "params.yaml").write_text(yaml.safe_dump(params))
+    run(root)
+    return root
+
+
+def run(root, *more):
+    command("papflow", "run", "data", "--out", "out", "--params", "params.yaml", *more, cwd=root)
+    return json.loads((root / "out/metrics.json").read_text())
+
+
+def test_shuffled_labels_score_at_chance(root):
+    scores = json.loads((root / "out/metrics.json").read_text())
+    assert scores["rote"]["accuracy"] == pytest.approx(0.5, abs=0.13)  # two standard errors
+    assert scores["small"]["accuracy"] == pytest.approx(0.5, abs=0.29)
+    rows = [row for row in rows_of(root / "out/predictions.csv") if row["method"] == "rote"]
+    assert len(rows) == 240 and len({(row["group"], row["fold"]) for row in rows}) == 60
+
+
+def test_other_test_images_give_the_very_same_model(root):
+    before = shutil.copytree(root / "out/models/small", root / "before")
+    rows = [row for row in rows_of(root / "out/predictions.csv") if row["method"] == "small"]
+    for seed, row in enumerate(rows, start=1000):
+        save(root / "data" / row["path"], texture(seed))
+    run(root, "--method", "small")
+    after = root / "out/models/small"
+    assert (before / "model.json").read_text() != (after / "model.json").read_text()
+    for name in ("projection.npz", "head.npz", "gate.npz"):
+        one, other = np.load(before / name), np.load(after / name)
+        assert all(np.array_equal(one[key], other[key]) for key in one.files), name
+
+
+def test_a_split_by_image_does_leak_and_the_report_says_so(root):
+    assert run(root, "--method", "rote", "--set", "split.by=image")["rote"]["accuracy"] > 0.65
+    page = (root / "out/report.html").read_text()
+    assert "flatters the model" in page and "new patients" not in page

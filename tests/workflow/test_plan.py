@@ -1,0 +1,100 @@
+"""Which steps a change reruns. The studies check the same with real runs."""
+
+import shutil
+from collections import Counter, defaultdict
+
+import pytest
+
+from papflow.data import audit
+from papflow.params import HOME, override, read, validate
+from tests.helpers import class_folders, samples_of
+from workflow import keys
+from workflow.plan import Plan
+
+FROM_CLASSIFY = {"classify", "evaluate", "explain", "model", "report"}
+FROM_FINETUNE = {"finetune", "features", "pca"} | FROM_CLASSIFY
+
+
+@pytest.fixture(scope="module")
+def plan(tmp_path_factory):
+    data = class_folders(tmp_path_factory.mktemp("data"))
+    facts = audit.facts(samples_of(data, "data.group_pattern=(.*)_"), "group")
+
+    def make(*assignments, columns=(), versions=()):
+        params = validate(override(read(HOME / "params.yaml"), ["data.source=x", *assignments]))
+        digests = defaultdict(str, {"fold_by_image": "other"} | dict(columns))
+        study = {"facts": facts, "columns": digests, "versions": dict(versions)}
+        return Plan(params, study | {"digest": "", "headline_versions": {}}).steps
+
+    return make
+
+
+def changed(before, after):
+    return {step.rule for key, step in after.items() if key not in before}
+
+
+def test_the_papers_method_plans_its_full_graph(plan):
+    steps = plan("run=[progressive]").values()
+    training = [step.args for step in steps if step.rule == "finetune"]
+    assert [args["size"] for args in training] == [224, 224, 512, 512, 1024, 1024]
+    for before, after in zip(training, training[2:], strict=False):
+        assert after["start"].args is before
+    assert {len(step.args["pipelines"]) for step in steps if step.rule == "augment"} == {10}
+    assert "trunk" not in {step.rule for step in steps}
+
+
+@pytest.mark.parametrize(("runs", "trained"), [("null", 6), (2, 3), (1, 1)])
+def test_the_model_that_ships_is_one_more_run(plan, runs, trained):
+    rules = Counter(step.rule for step in plan(f"split.runs={runs}").values())
+    assert (rules["finetune"], rules["trunk"]) == (trained * 4, 4)
+
+
+@pytest.mark.parametrize(
+    ("setting", "rules"),
+    [
+        ("methods.progressive-lite.classify.trees=9", FROM_CLASSIFY),
+        ("methods.progressive-lite.pca.variance=0.9", FROM_CLASSIFY | {"pca"}),
+        ("methods.progressive-lite.finetune.dropout=0.1", FROM_FINETUNE),
+        ("methods.progressive.finetune.dropout=0.1", set()),
+        ("device=cpu", set()),
+    ],
+)
+def test_a_setting_reruns_only_what_follows_it(plan, setting, rules):
+    assert changed(plan(), plan(setting)) == rules
+
+
+def test_data_and_libraries_are_part_of_the_keys(plan):
+    assert changed(plan(), plan(columns={"y": "new"})) == FROM_FINETUNE
+    assert changed(plan(), plan(columns={"path": "new"})) == {"evaluate", "model", "report"}
+    assert {"resize", "trunk", "gate"} < changed(plan(), plan(columns={"digest": "new"}))
+    assert changed(plan(), plan(versions={"matplotlib": "9"})) == {"report"}
+    assert "finetune" in changed(plan(), plan(versions={"tensorflow": "9"}))
+
+
+def test_local_weights_are_part_of_the_keys(plan, tmp_path):
+    setting = f"methods.probe.networks.resnet18.backbone={tmp_path}"
+    (tmp_path / "model.weights.h5").write_text("one")
+    before = plan(setting)
+    (tmp_path / "model.weights.h5").write_text("two")
+    assert "backbone" in changed(before, plan(setting))
+
+
+@pytest.mark.parametrize(
+    ("file", "rules"),
+    [
+        ("report/page.html", {"report"}),
+        ("evaluate/paired.py", {"evaluate", "model", "report"}),
+        ("classify/fit.py", FROM_CLASSIFY),
+        ("networks/train.py", FROM_FINETUNE),
+        ("cli.py", set()),
+    ],
+)
+def test_an_edit_reruns_the_steps_that_import_it(plan, tmp_path, monkeypatch, request, file, rules):
+    before = plan()
+    shutil.copytree(keys.SOURCE / "papflow", tmp_path / "papflow")
+    with (tmp_path / "papflow" / file).open("a") as source:
+        source.write("\n# edited\n")
+    monkeypatch.setattr(keys, "SOURCE", tmp_path)
+    request.addfinalizer(keys.code_of.cache_clear)
+    keys.code_of.cache_clear()
+    assert changed(before, plan()) == rules
