@@ -50,7 +50,7 @@ def rows_of(path):
 
 def command(*words, cwd=None, ok=True):
     """Run one of the environment's programs, and return all that it printed."""
-    program = Path(sys.executable).with_name(words[0])
+    program = Path(sys.executable).parent / words[0]
     words = [str(program) if program.exists() else words[0], *map(str, words[1:])]
     done = subprocess.run(words, cwd=cwd, text=True, stdout=-1, stderr=subprocess.STDOUT)
     assert (done.returncode == 0) == ok, done.stdout
@@ -65,9 +65,9 @@ def write_tiny_backbone(folder):
 
     keras.utils.set_random_seed(0)
     keras_hub.models.ResNetBackbone(
-        input_conv_filters=[8],
+        input_conv_filters=[64],
         input_conv_kernel_sizes=[3],
-        stackwise_num_filters=[8, 16],
+        stackwise_num_filters=[64, 16],
         stackwise_num_blocks=[1, 1],
         stackwise_num_strides=[1, 2],
         block_type="basic_block",

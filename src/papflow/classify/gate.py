@@ -14,8 +14,14 @@ LEAST_CONTRAST = 1.0  # grey levels; holds even if the training set has blank im
 SHRINKAGE = 0.1
 
 
+def _damped(features: Floats) -> Floats:
+    """Like a logarithm, so that a response that is missing counts as much as one too strong."""
+    return np.asarray(np.arcsinh(20 * features.astype(np.float64)))
+
+
 def _whitening(features: Floats) -> dict[str, Array]:
     """Mahalanobis distance, with the covariance shrunk so that few rows are enough."""
+    features = _damped(features)
     mean, spread = features.mean(axis=0), features.std(axis=0)
     spread = np.maximum(spread, max(0.05 * float(np.median(spread)), 1e-6))
     standard = (features - mean) / spread
@@ -25,7 +31,7 @@ def _whitening(features: Floats) -> dict[str, Array]:
 
 
 def distance(gate: Arrays, features: Floats) -> Floats:
-    return np.asarray(np.linalg.norm((features - gate["mean"]) @ gate["whiten"], axis=1))
+    return np.asarray(np.linalg.norm((_damped(features) - gate["mean"]) @ gate["whiten"], axis=1))
 
 
 def fit_gate(features: Floats, quality: Floats, fold: Ints) -> dict[str, Array]:
