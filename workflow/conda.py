@@ -4,7 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
-from papflow.files import atomic, digest_of, file_digest
+from papflow.files import atomic, digest_of, file_digest, user_cache
 from papflow.params import HOME
 
 
@@ -16,8 +16,8 @@ def environment(gpu: int) -> Path:
     # Passed by variable, so that every checkout with the same lock file shares one environment.
     os.environ["PAPFLOW_HOME"] = str(HOME)
     os.environ["PAPFLOW_EXTRAS"] = shlex.join(["--extra", "gpu"] if gpu else [])
-    target = Path(".snakemake/envs/papflow.yaml").absolute()
     texts = {".yaml": (HOME / "envs/papflow.yaml").read_text(), ".post-deploy.sh": script}
+    target = user_cache() / "envs" / digest_of(texts)[:16] / "papflow.yaml"
     for suffix, text in texts.items():
         with atomic(target.with_suffix(suffix)) as scratch:
             scratch.write_text(text)

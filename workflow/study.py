@@ -43,7 +43,7 @@ class Study:
         changes = dict(config)
         self.results = Path(changes.pop("results", "results"))
         self.plan: Plan | None = None
-        real = workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun
+        real = workflow.is_main_process and not workflow.output_settings.dryrun
         with _plainly():
             if changes:
                 raise PapflowError("Change settings in params.yaml, not with --config.")
