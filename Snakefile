@@ -23,6 +23,7 @@ rule all:
 include: "rules/data.smk"
 include: "rules/networks.smk"
 include: "rules/classify.smk"
+include: "rules/segment.smk"
 include: "rules/results.smk"
 
 

@@ -14,6 +14,7 @@ stages:
       - results/report.html: { persist: true }
       - results/predictions.csv: { persist: true }
       - results/external.csv: { persist: true }
+      - results/outlines.csv: { persist: true }
       - results/files.csv: { persist: true }
       - results/metrics.json: { persist: true, cache: false }
       - results/plots: { persist: true, cache: false }

@@ -22,6 +22,8 @@ split:
 
 run: [progressive-lite] # the methods to compare; the first leads the report
 
+segmenter: {train: true, size: 96, epochs: 20} # a U-Net, when the data has masks
+
 methods: # copy one to make your own
   progressive: # the paper at full size; needs a GPU
     runs: 1
@@ -43,6 +45,51 @@ methods: # copy one to make your own
       vgg16: {backbone: "hf://timm/vgg16.tv_in1k", freeze_through: block4_pool, outputs: [block5_conv1]}
     finetune: {epochs: 4, epoch_share: 0.3, batch_size: 32, learning_rate: 0.0005, decay: true, dropout: 0.5, transform: false}
     pca: {variance: 0.95}
+    classify: {heads: [svm, forest], trees: 300}
+
+  fusion: # the second paper at full size
+    runs: 1
+    sizes: [224]
+    prepare: [enhance, contour]
+    augment: [affine]
+    balance: 3 # every class grows to three times the largest
+    networks:
+      resnet50: {backbone: ResNet50, pool: [mean]}
+      vgg19: {backbone: VGG19, pool: [mean]}
+      googlenet:
+        backbone: hf://onnxmodelzoo/googlenet-12/googlenet-12.onnx
+        pixels: {mean: [123.68, 116.779, 103.939], sd: [1, 1, 1], bgr: true}
+        pool: [mean]
+    use: [resnet50, vgg19] # the headline
+    pca: {variance: 0.95, per_network: true}
+    classify: {heads: [forest], trees: 300}
+    compare:
+      - {title: Each network alone, prepare: [enhance], heads: [logistic]}
+      - {title: Each with the contour, heads: [logistic]}
+      - {title: Each with forest and SVM, heads: [forest, svm]}
+      - {title: Each pair with forest and SVM, networks: 2, heads: [forest, svm]}
+
+  fusion-lite:
+    sizes: [128]
+    prepare: [enhance, contour]
+    augment: [affine]
+    balance: 1
+    networks:
+      resnet50: {backbone: "hf://timm/resnet50.a1_in1k", outputs: [stack0_block2_out, stack1_block3_out], pool: [mean]}
+      vgg16: {backbone: "hf://timm/vgg16.tv_in1k", outputs: [block2_conv2, block3_conv2], pool: [mean]}
+      resnet18: {backbone: "hf://timm/resnet18.a1_in1k", outputs: [stack1_block1_out, stack2_block1_out], pool: [mean]}
+    use: [resnet50, vgg16]
+    pca: {variance: 0.95, per_network: true}
+    classify: {heads: [forest], trees: 200}
+    compare:
+      - {title: Each network alone, prepare: [enhance], heads: [logistic]}
+      - {title: Each with the contour, heads: [logistic]}
+      - {title: Each with forest and SVM, heads: [forest, svm]}
+      - {title: Each pair with forest and SVM, networks: 2, heads: [forest, svm]}
+
+  morphometry: # size, shape, colour and texture of single cells
+    measure: [cells]
+    pca: {variance: 1}
     classify: {heads: [svm, forest], trees: 300}
 
   # Every study also runs these two, to show how much of a score is leakage and how much is stain.

@@ -16,6 +16,24 @@ rule backbone:
         study.command("backbone")
 
 
+rule graft:
+    """Cut an ONNX network, and make it a frozen trunk."""
+    input:
+        study.inputs,
+    output:
+        study.output("graft"),
+    log:
+        study.log("graft"),
+    conda:
+        study.conda
+    threads: 1
+    resources:
+        mem_mb=4000,
+        gpu=0,
+    shell:
+        study.command("graft")
+
+
 rule trunk:
     """Store the frozen trunk's output, so that every epoch and run can start from it."""
     input:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 from PIL import Image
 
 from papflow.data.samples import build_samples
@@ -91,3 +92,15 @@ def tiny_methods(backbone):
             "classify": {"trees": 20},
         },
     }
+
+
+def write_onnx_backbone(path, opset=13):
+    """One 1×1 convolution and a ReLU, with channels first. Returns the kernel."""
+    kernel = np.random.default_rng(0).normal(size=(6, 3)).astype(np.float32)
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : {opset}]>
+        net (float[N, 3, H, W] x) => (float[N, 6, H, W] y) {{ c = Conv(x, k) y = Relu(c) }}
+    """)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(kernel[..., None, None], "k"))
+    onnx.save(model, path)
+    return kernel

@@ -11,13 +11,21 @@ import papflow
 from papflow.files import digest_of, file_digest
 
 SOURCE = Path(papflow.__file__).parent.parent
-REGENERABLE = {"samples", "resize", "augment", "trunk"}  # large or quick, so not given to DVC
+REGENERABLE = {
+    "samples",
+    "resize",
+    "augment",
+    "trunk",
+    "masks",
+}  # large or quick, so not given to DVC
 # Import names whose results come from other distributions than the one of that name.
 _DISTRIBUTIONS = {
     "cv2": ["opencv-python-headless"],
     "imgaug": ["imaug", "opencv-python-headless", "scikit-image"],
     "keras": ["keras", "tensorflow", "tf2onnx", "jax"],
     "keras_hub": ["keras-hub"],
+    "maxflow": ["pymaxflow"],
+    "skimage": ["scikit-image"],
     "PIL": ["pillow"],
     "sklearn": ["scikit-learn"],
 }

@@ -37,6 +37,21 @@ properties:
       runs: &runs {type: [integer, "null"], minimum: 1, default: null}
       fixed: {type: boolean, default: true}
   run: {type: array, minItems: 1, uniqueItems: true, items: {type: string}, default: [progressive-lite]}
+  segmenter:
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      train: {type: boolean, default: true}
+      size: {type: integer, minimum: 32, maximum: 512, default: 96}
+      epochs: {type: integer, minimum: 1, default: 20}
+      learning_rate: {type: number, exclusiveMinimum: 0, maximum: 1, default: 0.002}
+      backbone: {type: string, minLength: 1, default: "hf://timm/resnet18.a1_in1k"}
+      outputs:
+        type: array
+        minItems: 2
+        items: {type: string}
+        default: [conv1_relu, stack0_block0_out, stack1_block0_out, stack2_block0_out]
   methods:
     type: object
     required: [probe, colour]
@@ -44,7 +59,6 @@ properties:
     additionalProperties:
       type: object
       additionalProperties: false
-      required: [sizes]
       properties:
         runs: *runs
         sizes:
@@ -52,13 +66,16 @@ properties:
           minItems: 1
           uniqueItems: true
           items: &size {type: integer, minimum: 32, maximum: 2048}
+          default: [224]
         cell_sizes: {type: array, uniqueItems: true, items: *size, default: []}
+        prepare: {type: array, uniqueItems: true, items: &preparation {enum: [enhance, contour]}, default: []}
+        balance: {type: [number, "null"], minimum: 1, maximum: 20, default: null}
         augment:
           type: array
           uniqueItems: true
           default: []
           items: {enum: [affine, canny, colour, sharpen, contrast, green, clahe, blue, flip, edge]}
-        measure: {type: array, uniqueItems: true, items: {enum: [colour]}, default: []}
+        measure: {type: array, uniqueItems: true, items: {enum: [colour, cells]}, default: []}
         networks:
           type: object
           default: {}
@@ -73,6 +90,16 @@ properties:
               freeze_through: {type: [string, "null"], default: null}
               outputs: {type: array, uniqueItems: true, items: {type: string}, default: []}
               pool: {type: array, minItems: 1, uniqueItems: true, items: {enum: [mean, max]}, default: [max]}
+              pixels:
+                type: [object, "null"]
+                additionalProperties: false
+                default: null
+                required: [mean, sd]
+                properties:
+                  mean: {type: array, minItems: 3, maxItems: 3, items: {type: number}}
+                  sd: {type: array, minItems: 3, maxItems: 3, items: {type: number, exclusiveMinimum: 0}}
+                  bgr: {type: boolean, default: false}
+        use: {type: array, uniqueItems: true, items: {type: string}, default: []}
         finetune:
           type: [object, "null"]
           additionalProperties: false
@@ -94,12 +121,13 @@ properties:
           default: {}
           properties:
             variance: {type: number, exclusiveMinimum: 0, maximum: 1, default: 0.95}
+            per_network: {type: boolean, default: false}
         classify:
           type: object
           additionalProperties: false
           default: {}
           properties:
-            heads:
+            heads: &heads
               type: array
               minItems: 1
               uniqueItems: true
@@ -107,3 +135,15 @@ properties:
               default: [svm, forest]
             c: {type: array, minItems: 1, items: {type: number, exclusiveMinimum: 0}, default: [0.0001, 0.001, 0.01, 0.1, 1]}
             trees: {type: integer, minimum: 1, default: 300}
+        compare:
+          type: array
+          default: []
+          items:
+            type: object
+            additionalProperties: false
+            required: [title]
+            properties:
+              title: {type: string}
+              networks: {type: integer, minimum: 1, default: 1}
+              prepare: {type: [array, "null"], uniqueItems: true, items: *preparation, default: null}
+              heads: *heads

@@ -25,6 +25,10 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as split.by=image."),
 ]
+Images = Annotated[list[Path], typer.Argument(help="Files, or folders to search.")]
+Scale = Annotated[
+    float | None, typer.Option(min=0.001, max=100, help="The images' microns per pixel.")
+]
 ParamsFile = Annotated[
     Path | None, typer.Option("--params", help="Start from this params.yaml, not the defaults.")
 ]
@@ -70,11 +74,13 @@ def run(
 @app.command()
 def predict(
     model: Annotated[Path, typer.Argument(help="A model folder, such as results/models/METHOD.")],
-    images: Annotated[list[Path], typer.Argument(help="Files, or folders to search.")],
+    images: Images,
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    mpp: Scale = None,
 ) -> None:
     """Classify new images with a trained model."""
-    from papflow.inference.predict import Model, find_images
+    from papflow.inference.inputs import find_images
+    from papflow.inference.predict import Model
     from papflow.progress import Progress
     from papflow.tables import write_csv
 
@@ -85,16 +91,39 @@ def predict(
     ):
         raise PapflowError(f"{out} exists and is not from papflow predict. Name a new CSV file.")
     files, skipped = find_images(images)
-    if not any(file.exists() for file in files):
-        raise PapflowError(f"There are no images in {', '.join(map(str, images))}. Check the path.")
-    answers = list(Progress(len(files), print).over(loaded.stream(files)))
+    answers = list(Progress(len(files), print).over(loaded.stream(files, mpp)))
     rows = (
         [str(file), a.predicted, a.status, *map(a.probabilities.get, loaded.classes), a.reason]
         for file, a in zip(files, answers, strict=True)
     )
     write_csv(out, header, rows)
-    counts = ", ".join(f"{n} {status}" for status, n in Counter(a.status for a in answers).items())
-    print(f"Wrote {out}: {counts}." + f" Skipped {skipped} masks and other files." * bool(skipped))
+    _wrote(out, Counter(answer.status for answer in answers), skipped)
+
+
+@app.command()
+def segment(
+    images: Images,
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    model: Annotated[
+        Path | None, typer.Option(help="A study's models/segmenter. Default: superpixel GrabCut.")
+    ] = None,
+    mpp: Scale = None,
+) -> None:
+    """Outline and measure the cell and its nucleus in images of one cell each."""
+    from papflow.files import claim_out
+    from papflow.inference.inputs import find_images
+    from papflow.inference.segment import segment_files
+
+    files, skipped = find_images(images)
+    with claim_out(out, "segment", images):
+        _wrote(out / "cells.csv", segment_files(files, out, model, mpp), skipped)
+
+
+def _wrote(table: Path, statuses: Counter[str], skipped: int) -> None:
+    counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    print(
+        f"Wrote {table}: {counts}." + f" Skipped {skipped} masks and other files." * bool(skipped)
+    )
 
 
 @app.command()

@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -90,3 +90,20 @@ def user_path(text: str) -> Path:
 def user_cache() -> Path:
     base = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "papflow")
     return Path(os.environ.get("PAPFLOW_CACHE", base)).expanduser().absolute()
+
+
+def claim_out(out: Path, command: str, inputs: Iterable[Path]) -> IO[str]:
+    """Lock a folder that is new, empty, or this command's from an earlier run."""
+    marker = out / f".papflow-{command}"
+    for given in inputs:
+        if out.resolve().is_relative_to(given.resolve()):
+            raise PapflowError(f"{out} is inside the data. Choose a folder outside it.")
+        if marker.exists() and given.resolve().is_relative_to(out.resolve()):
+            raise PapflowError(
+                f"The data is inside {out}, which is rewritten. Choose a new folder."
+            )
+    if out.exists() and not marker.exists() and (out.is_file() or any(out.iterdir())):
+        raise PapflowError(
+            f"{out} holds files that are not from papflow {command}. Choose a new folder."
+        )
+    return lock_results(marker)

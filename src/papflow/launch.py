@@ -7,11 +7,10 @@ from pathlib import Path
 import yaml
 
 from papflow.errors import PapflowError
-from papflow.files import atomic, lock_results, user_path
+from papflow.files import atomic, claim_out, user_path
 from papflow.params import HOME, Params, override, read, validate
 
 NAMED_SOURCES = {"demo", "sipakmed", "lbc", "herlev", "cric"}
-MARKER = ".papflow"
 
 
 def settle(data: str, methods: list[str], assignments: list[str], file: Path | None) -> Params:
@@ -26,23 +25,19 @@ def settle(data: str, methods: list[str], assignments: list[str], file: Path | N
         # The user can see a folder called lbc here, and means that one.
         if source and (source not in NAMED_SOURCES or user_path(source).exists()):
             params["data"][key] = str(user_path(source))
-    for method in params["methods"].values():
-        for network in method["networks"].values():
-            if user_path(network["backbone"]).is_dir():
-                network["backbone"] = str(user_path(network["backbone"]))
+    networks = [one for method in params["methods"].values() for one in method["networks"].values()]
+    for network in [*networks, params["segmenter"]]:
+        if user_path(network["backbone"]).exists():
+            network["backbone"] = str(user_path(network["backbone"]))
     return params
 
 
 def launch(params: Params, out: Path, cores: int, extra: list[str]) -> int:
-    for source in (params["data"]["source"], params["data"]["external"]):
-        if source and source not in NAMED_SOURCES:
-            if not Path(source).exists():
-                raise PapflowError(f"The data '{source}' does not exist. Check the path.")
-            if out.resolve().is_relative_to(Path(source).resolve()):
-                raise PapflowError(f"{out} is inside the data. Choose a folder outside it.")
-    if out.exists() and not (out / MARKER).exists() and (out.is_file() or any(out.iterdir())):
-        raise PapflowError(f"{out} holds files that are not from papflow run. Choose a new folder.")
-    with lock_results(out / MARKER):
+    sources = {params["data"][key] for key in ("source", "external")} - NAMED_SOURCES - {None}
+    for source in sources:
+        if not Path(source).exists():
+            raise PapflowError(f"The data '{source}' does not exist. Check the path.")
+    with claim_out(out, "run", map(Path, sources)):
         with atomic(out / "params.yaml") as scratch:
             text = yaml.safe_dump(params, sort_keys=False, allow_unicode=True)
             scratch.write_text(f"# Written anew by each papflow run.\n{text}", encoding="utf-8")

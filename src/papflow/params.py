@@ -99,6 +99,8 @@ def validate(params: Params) -> Params:
 
 
 def _fill(value: Any, schema: Params) -> None:
+    for item in value if isinstance(value, list) else []:
+        _fill(item, schema.get("items", {}))
     if not isinstance(value, dict):
         return
     known = schema.get("properties", {})
@@ -127,15 +129,29 @@ def _conflicts(params: Params) -> Iterable[str]:
     for name in params["run"]:
         if name not in methods:
             yield f"run: no method is called '{name}'. {suggestion(name, methods)}"
+    for name in {"segmenter", "screener"} & set(methods):
+        yield f"methods.{name}: that name is kept for a model folder. Choose another."
     for name, method in methods.items():
         if not method["networks"] and not method["measure"]:
             yield f"methods.{name}: it needs networks, or something to measure."
         if method["finetune"] and not method["networks"]:
             yield f"methods.{name}.finetune: there is no network to fine-tune."
+        if method["balance"] and not method["augment"]:
+            yield f"methods.{name}.balance: it needs a pipeline in augment."
+        for label in set(method["use"]) - set(method["networks"]):
+            hint = suggestion(label, method["networks"])
+            yield f"methods.{name}.use: there is no network '{label}'. {hint}"
+        if any(approach["networks"] > len(method["networks"]) for approach in method["compare"]):
+            yield f"methods.{name}.compare: it asks for more networks than the method has."
         for label, network in method["networks"].items():
+            where = f"methods.{name}.networks.{label}"
+            if (onnx := network["backbone"].endswith(".onnx")) != bool(network["pixels"]):
+                yield f"{where}.pixels: an ONNX backbone needs its mean and sd, and no other does."
+            if onnx and (method["finetune"] or not network["pretrained"]):
+                yield f"{where}.backbone: an ONNX backbone is frozen, and keeps its weights."
             if network["freeze_through"] and not method["finetune"]:
                 yield (
-                    f"methods.{name}.networks.{label}.freeze_through: without finetune the whole "
+                    f"{where}.freeze_through: without finetune the whole "
                     "network is frozen. Set it to null, or add finetune."
                 )
     if not methods["probe"]["networks"] or methods["probe"]["finetune"]:

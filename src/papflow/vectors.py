@@ -30,9 +30,10 @@ def read_vectors(path: Path | str) -> dict[str, Array]:
     }
 
 
-def join_features(folders: list[str]) -> dict[str, Array]:
-    """Several networks' features side by side, for the rows that they all have."""
+def join_features(folders: list[str]) -> tuple[dict[str, Array], list[int]]:
+    """Several networks' features side by side, for the rows that all have; and their widths."""
     tables = [read_vectors(Path(folder, "features.parquet")) for folder in folders]
     count = min(len(table["sample"]) for table in tables)  # originals come before copies
     joined = {name: tables[0][name][:count] for name in ("sample", "copy")}
-    return joined | {"features": np.hstack([table["features"][:count] for table in tables])}
+    parts = [table["features"][:count] for table in tables]
+    return joined | {"features": np.hstack(parts)}, [part.shape[1] for part in parts]

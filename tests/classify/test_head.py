@@ -35,7 +35,13 @@ def test_the_projection_is_scikit_learns(rows):
     x, _ = problem(3)
     scaler = StandardScaler().fit(x[:rows])
     expected = PCA(0.95).fit(scaler.transform(x[:rows])).transform(scaler.transform(x))
-    assert project(fit_projection(x[:rows], 0.95), x) == pytest.approx(expected, abs=1e-3)
+    assert project(fit_projection(x[:rows], 0.95, [12]), x) == pytest.approx(expected, abs=1e-3)
+
+
+def test_each_network_can_have_a_pca_of_its_own():
+    x, _ = problem(3)
+    each = [PCA(0.9).fit_transform(StandardScaler().fit_transform(p)) for p in (x[:, :5], x[:, 5:])]
+    assert project(fit_projection(x, 0.9, [5, 7]), x) == pytest.approx(np.hstack(each), abs=1e-3)
 
 
 def test_calibration_recovers_the_true_temperature():

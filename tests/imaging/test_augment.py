@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from papflow.data.roles import balancing_copies, trainable
 from papflow.imaging.augment import augment, pipelines
 from papflow.imaging.batches import Versions, training_batches, write_array
 from papflow.imaging.resize import resize
-from papflow.imaging.transform import random_transform
+from papflow.imaging.transform import mask_transform, paper_transform
 from tests.helpers import texture
 
 IMAGE = texture(0, (200, 120, 60), (64, 64))
@@ -14,11 +15,11 @@ IMAGE = texture(0, (200, 120, 60), (64, 64))
 @pytest.mark.parametrize("seed", range(8))
 def test_copies_depend_on_the_image_and_the_seed_alone(seed):
     names = list(pipelines())
-    copies = augment(IMAGE, names, "ab", seed)
+    copies = augment(IMAGE, names, 10, "ab", seed)
     assert copies.shape == (10, 64, 64, 3)
     assert len({copy.tobytes() for copy in copies}) == 10
-    assert (augment(IMAGE, names, "cd", seed) != copies).any()
-    assert (augment(IMAGE, names[::-1], "ab", seed)[::-1] == copies).all()
+    assert (augment(IMAGE, names, 10, "cd", seed) != copies).any()
+    assert (augment(IMAGE, names[::-1], 10, "ab", seed)[::-1] == copies).all()
 
 
 @pytest.mark.parametrize("size", [32, 224, 1024])
@@ -32,29 +33,52 @@ def test_the_transform_keeps_to_the_papers_ranges():
     square = np.zeros((100, 100, 3), np.uint8)
     square[40:60, 40:60] = 100
     rng = np.random.default_rng(0)
-    results = [random_transform(square, rng)[..., 0] for _ in range(300)]
+    results = [paper_transform(square, 0, rng)[0][..., 0] for _ in range(300)]
     areas = [(one > (int(one.max()) + int(one.min())) / 2).sum() / 400 for one in results]
     assert 0.6 < min(areas) < 0.8 and 1.25 < max(areas) < 1.55  # 1.2 either way, on two axes
     peaks = [one.max() for one in results]
     assert 80 * 0.4 <= min(peaks) < 45 and 150 < max(peaks) <= 120 * 1.4
 
 
-def test_batches_hold_the_versions_of_the_given_rows_and_no_others():
+def test_a_mask_moves_with_its_image():
+    mask = np.zeros((64, 64), np.uint8)
+    mask[8:50, 20:60], mask[12:26, 40:54] = 1, 2
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        image, moved = mask_transform(np.dstack([240 - 100 * mask] * 3), mask, rng)
+        levels = [np.median(image[moved == k, 0]) for k in range(3)]
+        assert (np.abs(image[..., :1] - levels).argmin(axis=2) == moved).mean() > 0.98
+
+
+def test_batches_hold_the_versions_of_the_training_rows_and_no_others():
     ids = np.arange(10)
-    source = Versions(ids * 100, ids[:, None] * 100 + np.array([1, 2]))
-    rows = np.array([1, 4, 5, 8])
-    batches = list(training_batches(source, source.items(rows), 4, 3, [0], False, 2))
-    samples, values = (np.concatenate(part) for part in zip(*batches, strict=True))
-    assert sorted(values) == [row * 100 + copy for row in rows for copy in range(3)]
+    index = np.array([(sample, copy) for sample in ids for copy in (1, 2)])
+    source = Versions(ids * 100, index @ [100, 1], index)
+    train = np.array([1, 4, 5, 8])
+    rows = np.flatnonzero(trainable(*source.rows(), train, 0 * ids, None))
+    batches = list(training_batches(source, ids, rows, 4, 3, [0], None, 2))
+    values, samples = (np.concatenate(part) for part in zip(*batches, strict=True))
+    assert sorted(values) == [row * 100 + copy for row in train for copy in range(3)]
     assert (values // 100 == samples).all()
+
+
+def test_balancing_gives_the_papers_counts_from_training_rows_alone():
+    y = np.repeat([0, 1, 2, 3, 3], [104, 72, 392, 47, 500])
+    train = np.arange(615)
+    copies = balancing_copies(y, train, 3)
+    assert np.bincount(y[train], 1 + copies[train]).tolist() == [1144, 1152, 1176, 1175]
+    sample, copy = np.divmod(np.arange(len(y) * 30), 30)
+    kept = sample[trainable(sample, copy, train, y, 3)]
+    assert np.bincount(y[kept]).tolist() == [1144, 1152, 1176, 1175]
+    assert len({one.tobytes() for one in augment(IMAGE, ["affine"], 24, "ab", 0)}) == 24
 
 
 def test_batches_do_not_depend_on_threads(tmp_path):
     write_array(tmp_path / "a.npy", (8, 48, 48, 3), (texture(seed) for seed in range(8)))
-    source = Versions.open(tmp_path / "a.npy", None)
-    assert (source.originals[7] == texture(7)).all()
+    source, rows = Versions.open({"originals": tmp_path / "a.npy"}), np.arange(8)
+    assert (source[7] == texture(7)).all()
     one, four = (
-        [x for _, x in training_batches(source, source.items(np.arange(8)), 2, 4, [3], True, n)]
-        for n in (1, 4)
+        [x for x, _ in training_batches(source, rows, rows, 2, 4, [3], paper_transform, threads)]
+        for threads in (1, 4)
     )
     assert np.array_equal(one, four)

@@ -1,11 +1,14 @@
+import shutil
+
 import keras
 import numpy as np
 import pytest
 
 from papflow.errors import PapflowError
 from papflow.imaging.batches import Versions
+from papflow.imaging.transform import paper_transform
 from papflow.networks.backbones import add_head, build
-from papflow.networks.train import train
+from papflow.networks.train import Task, train
 from papflow.params import HOME, read, validate
 from tests.helpers import texture
 
@@ -35,10 +38,10 @@ def test_the_papers_networks_have_its_counts_and_train_at_1024_px(tmp_path, name
     frozen, first = trunk.get_weights(), top.get_weights()[0]
     images = Versions(np.stack([texture(seed, size=(1024, 1024)) for seed in range(2)]))
     settings = PAPER["finetune"] | {"epochs": 1, "precision": "float32"}
-    rows = np.arange(2), np.arange(1)
-    place = {"checkpoint": tmp_path / "epoch.npz", "threads": 1, "say": print}
-    train(model, images, np.arange(2), rows, settings, size=1024, seed=0, **place)
-    (tmp_path / "epoch.npz").unlink()
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    task = Task(images, np.arange(2), np.arange(2), np.arange(1), 1024, loss, paper_transform)
+    train(model, task, settings, 0, tmp_path, 1, print)
+    shutil.rmtree(tmp_path)  # the checkpoint is most of a gigabyte
     assert np.abs(top.get_weights()[0] - first).max() == pytest.approx(1e-4, rel=0.05)
     assert all(map(np.array_equal, frozen, trunk.get_weights()))
 

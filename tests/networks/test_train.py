@@ -6,7 +6,7 @@ from papflow.imaging.batches import Versions
 from papflow.inference.runtime import Stage
 from papflow.networks.backbones import add_head
 from papflow.networks.export import export, gpu_stages
-from papflow.networks.train import set_precision, step_size, train
+from papflow.networks.train import Task, set_precision, step_size, train
 from papflow.params import HOME, read, validate
 
 PAPER = validate(read(HOME / "params.yaml"))["methods"]["progressive"]["finetune"]
@@ -14,15 +14,15 @@ Y = np.arange(64) % 2
 X = (np.random.default_rng(0).normal(size=(64, 6)) + 3 * Y[:, None]).astype(np.float32)
 
 
-def fit(checkpoint, say=print, y=Y, **changes):
+def fit(folder, say=print, y=Y, **changes):
     keras.utils.set_random_seed(0)
     settings = PAPER | {"epochs": 3, "batch_size": 8, "learning_rate": 0.003, "decay": True}
     settings |= {"transform": False, "precision": "float32"} | changes
     model, _ = add_head((6,), None, 2, 0.5)
     set_precision(model, settings["precision"])
-    rows = np.arange(48), np.arange(48, 64)
-    place = {"checkpoint": checkpoint, "threads": 1, "say": say}
-    return model, train(model, Versions(X), y, rows, settings, size=1000, seed=0, **place)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    task = Task(Versions(X), y, np.arange(48), np.arange(48, 64), 1000, loss, None)
+    return model, train(model, task, settings, 0, folder, 1, say)
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
@@ -30,11 +30,11 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
         if text.startswith("epoch 2"):
             raise KeyboardInterrupt
 
-    whole, history = fit(tmp_path / "whole.npz")
+    whole, history = fit(tmp_path / "whole")
     with pytest.raises(KeyboardInterrupt):
-        fit(tmp_path / "killed.npz", kill)
+        fit(tmp_path / "killed", kill)
     said = []
-    resumed, resumed_history = fit(tmp_path / "killed.npz", said.append)
+    resumed, resumed_history = fit(tmp_path / "killed", said.append)
     assert said[0] == "resuming after epoch 2" and len(said) == 2
     assert resumed_history == history
     assert all(map(np.array_equal, whole.get_weights(), resumed.get_weights()))
@@ -42,7 +42,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 
 def test_it_stops_early_and_keeps_the_best_weights(tmp_path):
     misleading = np.where(np.arange(64) < 48, Y, 1 - Y)
-    model, history = fit(tmp_path / "a.npz", y=misleading, epochs=30, patience=2)
+    model, history = fit(tmp_path / "a", y=misleading, epochs=30, patience=2)
     losses = [epoch["validation_loss"] for epoch in history]
     assert len(losses) == np.argmin(losses) + 3 < 30
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
@@ -51,7 +51,7 @@ def test_it_stops_early_and_keeps_the_best_weights(tmp_path):
 
 @pytest.mark.parametrize("precision", ["mixed_bfloat16", "mixed_float16"])
 def test_mixed_precision_with_accumulation_learns(tmp_path, precision):
-    model, history = fit(tmp_path / "a.npz", precision=precision, step_megapixels=4, epochs=6)
+    model, history = fit(tmp_path / "a", precision=precision, step_megapixels=4, epochs=6)
     assert model.layers[3].compute_dtype == precision.removeprefix("mixed_")
     assert history[-1]["validation_accuracy"] == 1
 

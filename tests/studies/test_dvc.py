@@ -136,7 +136,6 @@ def test_results_follow_the_images(repo, place):
     repo.set(f"data.source={place}", "run=[colour]", "split.runs=null", "split.folds=3")
     repo.ran()
 
-    # Changes that keep the list of files, sizes and times as they were come first, one at a time.
     path = f"NILM/NILM{seed % 6}_0.png"
     assert repo.predictions[path]["predicted"] == "NILM"
     save(data / path, texture(100 + seed, COLOURS["HSIL"]))

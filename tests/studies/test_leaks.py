@@ -15,10 +15,10 @@ def root(tmp_path_factory, tiny_backbone):
     """Each patient has a colour of her own, and a label that was dealt at random."""
     root = tmp_path_factory.mktemp("leaks")
     rng = np.random.default_rng(0)
-    for patient, label in enumerate(rng.permutation(["NILM", "HSIL"] * 30)):
+    for patient, label in enumerate(rng.permutation(["NILM", "HSIL"] * 60)):
         colour = rng.uniform(40, 215, 3)
-        for image in range(4):
-            picture = texture(4 * patient + image, colour)
+        for image in range(3):
+            picture = texture(3 * patient + image, colour)
             save(root / f"data/{label}/p{patient}_{image}.png", picture)
     methods = tiny_methods(tiny_backbone)
     methods["small"]["runs"] = 1
@@ -39,10 +39,10 @@ def run(root, *more):
 
 def test_shuffled_labels_score_at_chance(root):
     scores = json.loads((root / "out/metrics.json").read_text())
-    assert scores["rote"]["accuracy"] == pytest.approx(0.5, abs=0.13)  # two standard errors
-    assert scores["small"]["accuracy"] == pytest.approx(0.5, abs=0.29)
+    assert scores["rote"]["accuracy"] == pytest.approx(0.5, abs=0.11)  # 2.5 standard errors
+    assert scores["small"]["accuracy"] == pytest.approx(0.5, abs=0.25)
     rows = [row for row in rows_of(root / "out/predictions.csv") if row["method"] == "rote"]
-    assert len(rows) == 240 and len({(row["group"], row["fold"]) for row in rows}) == 60
+    assert len(rows) == 360 and len({(row["group"], row["fold"]) for row in rows}) == 120
 
 
 def test_other_test_images_give_the_very_same_model(root):

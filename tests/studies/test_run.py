@@ -32,6 +32,7 @@ def study(tmp_path_factory, tiny_backbone):
     methods["small"]["finetune"] |= {"transform": True, "precision": "mixed_bfloat16"}
     classes = {"merge": {ODD: ["HSIL"]}}
     params = {"data": {"classes": classes, "external": str(root / "other")}, "methods": methods}
+    params["segmenter"] = {"train": False}
     (root / "mine.yaml").write_text(yaml.safe_dump(params | {"device": "cpu"}))
     before = {file: file.stat().st_ctime_ns for file in walk(root / "data")}
     printed = run(root, "out")
@@ -161,13 +162,21 @@ def test_the_report_in_a_browser(study):
 def test_out_is_never_a_folder_of_the_users_or_of_a_running_study(study):
     assert "not from papflow" in run(study, "other/..", ok=False)
     assert "inside the data" in run(study, "data/results", ok=False)
-    for lock in (".papflow", "cache/lock"):
+    for lock in (".papflow-run", "cache/lock"):
         with lock_results(study / "out" / lock):
             assert "Another papflow run" in run(study, "out", ok=False)
 
 
-def test_the_papers_experiment_as_a_dry_run(study):
-    words = ["run", "demo", "--out", "paper", "--method", "progressive", "--set", "split.by=image"]
-    printed = command("papflow", *words, "--", "-n", cwd=study)
-    assert "finetune resnet152, 1024 px, run 0" in printed and "GB of disk" in printed
-    assert not (study / "paper/steps").exists()
+@pytest.mark.parametrize(
+    ("method", "step"),
+    [
+        ("progressive", "finetune resnet152, 1024 px, run 0"),
+        ("fusion", "features googlenet, 224 px, enhance, contour"),
+        ("morphometry", "outline GrabCut"),
+    ],
+)
+def test_each_papers_experiment_as_a_dry_run(tmp_path, method, step):
+    words = ["run", "demo", "--out", "paper", "--method", method, "--set", "split.by=image"]
+    printed = command("papflow", *words, "--", "-n", cwd=tmp_path)
+    assert step in printed and "GB of disk" in printed
+    assert not (tmp_path / "paper/steps").exists()

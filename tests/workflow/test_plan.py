@@ -11,7 +11,8 @@ from tests.helpers import class_folders, samples_of
 from workflow import keys
 from workflow.plan import Plan
 
-FROM_CLASSIFY = {"classify", "evaluate", "explain", "model", "report"}
+FROM_EVALUATE = {"evaluate", "model", "segmenter", "report"}
+FROM_CLASSIFY = {"classify", "explain"} | FROM_EVALUATE
 FROM_FINETUNE = {"finetune", "features", "pca"} | FROM_CLASSIFY
 
 
@@ -19,6 +20,7 @@ FROM_FINETUNE = {"finetune", "features", "pca"} | FROM_CLASSIFY
 def plan(tmp_path_factory):
     data = class_folders(tmp_path_factory.mktemp("data"))
     facts = audit.facts(samples_of(data, "data.group_pattern=(.*)_"), "group")
+    facts["segmentable"] = True
 
     def make(*assignments, columns=(), versions=()):
         params = validate(override(read(HOME / "params.yaml"), ["data.source=x", *assignments]))
@@ -43,6 +45,30 @@ def test_the_papers_method_plans_its_full_graph(plan):
     assert "trunk" not in {step.rule for step in steps}
 
 
+def test_fusion_plans_the_papers_eighteen_results_from_six_sets_of_features(plan):
+    steps = list(plan("run=[fusion]").values())
+    (method,) = next(step for step in steps if step.rule == "evaluate").args["methods"]
+    results = [
+        sum(len(step.args["heads"]) for step in approach["classify"].values())
+        for approach in method["approaches"]
+    ]
+    assert results == [3, 3, 6, 6]
+    assert sum(step.rule == "features" and "224 px" in step.title for step in steps) == 6
+    headline = method["iterations"][-1]["classify"].args
+    assert headline["heads"] == ["forest"]
+    assert [step.title.split()[1] for step in headline["pca"].args["features"]["0"]] == [
+        "resnet50,",
+        "vgg19,",
+    ]
+
+
+def test_no_classifier_depends_on_a_true_mask(plan):
+    methods = "run=[morphometry, fusion-lite, progressive-lite]"
+    before, after = plan(methods), plan(methods, columns={"mask_digest": "new", "outlined": "new"})
+    segmenting = {"masks", "unet", "outline", "segmenter"}
+    assert changed(before, after) == segmenting | FROM_EVALUATE
+
+
 @pytest.mark.parametrize(("runs", "trained"), [("null", 6), (2, 3), (1, 1)])
 def test_the_model_that_ships_is_one_more_run(plan, runs, trained):
     rules = Counter(step.rule for step in plan(f"split.runs={runs}").values())
@@ -65,7 +91,7 @@ def test_a_setting_reruns_only_what_follows_it(plan, setting, rules):
 
 def test_data_and_libraries_are_part_of_the_keys(plan):
     assert changed(plan(), plan(columns={"y": "new"})) == FROM_FINETUNE
-    assert changed(plan(), plan(columns={"path": "new"})) == {"evaluate", "model", "report"}
+    assert changed(plan(), plan(columns={"path": "new"})) == FROM_EVALUATE
     assert {"resize", "trunk", "gate"} < changed(plan(), plan(columns={"digest": "new"}))
     assert changed(plan(), plan(versions={"matplotlib": "9"})) == {"report"}
     assert "finetune" in changed(plan(), plan(versions={"tensorflow": "9"}))
@@ -83,9 +109,9 @@ def test_local_weights_are_part_of_the_keys(plan, tmp_path):
     ("file", "rules"),
     [
         ("report/page.html", {"report"}),
-        ("evaluate/paired.py", {"evaluate", "model", "report"}),
+        ("evaluate/paired.py", FROM_EVALUATE),
         ("classify/fit.py", FROM_CLASSIFY),
-        ("networks/train.py", FROM_FINETUNE),
+        ("networks/train.py", FROM_FINETUNE | {"unet", "outline"}),
         ("cli.py", set()),
     ],
 )

@@ -14,10 +14,20 @@ def copies(table: pd.DataFrame) -> list[pd.DataFrame]:
     return [rows for _, rows in table[table.duplicated("picture", keep=False)].groupby("picture")]
 
 
+def _typical_side(table: pd.DataFrame) -> float:
+    return float(table[["width", "height"]].max(axis=1).median())
+
+
+def _segmentable(table: pd.DataFrame) -> bool:
+    """Whether there are masks of single cells in every fold, to train a segmenter on."""
+    spread = "fold" in table and table.groupby("fold")["outlined"].any().all()
+    return bool(spread and _typical_side(table[table["outlined"]]) <= 2 * CELL_SIDE)
+
+
 def facts(samples: Samples, split_by: str) -> dict[str, Any]:
     table = samples.table
     by_class = table.groupby("label")["unit"].agg(["size", "nunique"])
-    side = float(table[["width", "height"]].max(axis=1).median())
+    side = _typical_side(table)
     return {
         "layout": samples.layout,
         "classes": samples.classes.names,
@@ -30,7 +40,8 @@ def facts(samples: Samples, split_by: str) -> dict[str, Any]:
         "single_cells": side <= CELL_SIDE,
         "group_level": samples.group_level,
         "level": samples.group_level if split_by == "group" else "image",
-        "patients": bool((table["patient"] != "").all()),
+        "mpp": float(table["mpp"].median()) if table["mpp"].all() else None,
+        "segmentable": _segmentable(table),
         "folds": {name: int(table[name].max()) + 1 for name in table if str(name)[:4] == "fold"},
         "fixed": samples.fixed,
         "duplicates": [
@@ -55,6 +66,13 @@ def _advice(samples: Samples) -> list[str]:
             "No patient or slide ids were given, so one patient's images may be on both sides of "
             "the split. Give them in a sample sheet, or with data.group_pattern."
         )
+    if (table["mask"] != "").any() and not _segmentable(table):
+        notes.append(
+            "No segmenter is trained: that needs, in every fold, masks of single cells that show "
+            "both cytoplasm and nucleus."
+        )
+    if table["mpp"].any() and not table["mpp"].all():
+        notes.append("Some images have no microns per pixel, so all are measured in pixels.")
     if not 0 < len(samples.classes.abnormal) < len(samples.classes.names):
         notes.append(
             "There is no normal-or-abnormal result: list the abnormal classes, mild to severe, in "

@@ -5,10 +5,18 @@ from pathlib import Path
 from papflow.arrays import Pixels
 from papflow.errors import PapflowError
 from papflow.files import file_digest
-from papflow.imaging.read import read_image
+from papflow.imaging.read import read_image, read_mask
+
+
+def _unchanged(file: str, digest: str) -> Path:
+    if not Path(file).is_file() or file_digest(Path(file)) != digest:
+        raise PapflowError(f"{file} changed during the run. Start the run again.")
+    return Path(file)
 
 
 def read_checked(file: str, digest: str) -> Pixels:
-    if not Path(file).is_file() or file_digest(Path(file)) != digest:
-        raise PapflowError(f"{file} changed during the run. Start the run again.")
-    return read_image(Path(file))
+    return read_image(_unchanged(file, digest))
+
+
+def read_checked_mask(file: str, digest: str, image: str) -> Pixels:
+    return read_mask(_unchanged(file, digest), Path(image))

@@ -42,18 +42,19 @@ def _stamp(file: Path | None) -> object:
 
 
 def _look(entry: Entry) -> Facts:
-    where = entry.path
+    where, regions = entry.path, [0, 0, 0]
     try:
         image = read.read_image(entry.file)
         if entry.mask:
             where = f"{entry.mask.name}, the mask of {entry.path}"
-            read.read_mask(entry.mask, entry.file)
+            regions = np.bincount(read.read_mask(entry.mask, entry.file).ravel(), None, 3).tolist()
     except read.UnreadableError as error:
         return {"problem": f"{where}: {error}"}
     contrast, sharpness = measure.quality(image)
     return {
         "digest": file_digest(entry.file),
         "mask_digest": file_digest(entry.mask) if entry.mask else "",
+        "outlined": all(regions[1:]),  # has a mask that shows both cytoplasm and nucleus
         "height": image.shape[0],
         "width": image.shape[1],
         # Rounded, so that another processor's last digits give the same keys.

@@ -21,18 +21,19 @@ class PublicSet:
     archives: dict[str, str | None] = field(default_factory=dict)  # name and SHA-256
 
 
+_SIPAKMED = {
+    "a8768bc03c9e814063ff946b7ef7548067e16b760168267d2b12e95a66955cce": "Dyskeratotic",
+    "653578e878e3cc63a8510cd7ec26d918637d9881e913e29a5bb205d0d9cfb70d": "Koilocytotic",
+    "97f1badc5f606f127d2af0d18a008ebd41a2b60f44785cb332a6eaa33004d2af": "Metaplastic",
+    "13e9c29f016a5b83731e038cfe518671a7815df28836dee706acba6ecd2369a8": "Parabasal",
+    "3b73e406df14d60b1bd9c8ac3b01b594e70bb51ba32fb080141fc6a7f489a599": "Superficial-Intermediate",
+}
 SETS = {
     "sipakmed": PublicSet(
         "SIPaKMeD (Plissiti et al., ICIP 2018), for experimental use with citation",
         "https://www.cs.uoi.gr/~marina/SIPAKMED",
         4049 + 966,
-        {
-            "im_Dyskeratotic.7z": "a8768bc03c9e814063ff946b7ef7548067e16b760168267d2b12e95a66955cce",  # noqa: E501
-            "im_Koilocytotic.7z": "653578e878e3cc63a8510cd7ec26d918637d9881e913e29a5bb205d0d9cfb70d",  # noqa: E501
-            "im_Metaplastic.7z": "97f1badc5f606f127d2af0d18a008ebd41a2b60f44785cb332a6eaa33004d2af",
-            "im_Parabasal.7z": "13e9c29f016a5b83731e038cfe518671a7815df28836dee706acba6ecd2369a8",
-            "im_Superficial-Intermediate.7z": "3b73e406df14d60b1bd9c8ac3b01b594e70bb51ba32fb080141fc6a7f489a599",  # noqa: E501
-        },
+        {f"im_{name}.7z": digest for digest, name in _SIPAKMED.items()},
     ),
     "herlev": PublicSet(
         "Herlev (Jantzen et al., 2005)",

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from papflow.arrays import Ints
+from papflow.arrays import Bools, Ints
 
 
 class Roles(NamedTuple):
@@ -18,3 +18,15 @@ def roles(fold: Ints, run: int | str) -> Roles:
     test = fold == (-1 if run == "final" else int(run))
     validation = fold == (0 if run == "final" else (int(run) + 1) % (fold.max() + 1))
     return Roles(*(np.flatnonzero(rows) for rows in (~test & ~validation, validation, test)))
+
+
+def balancing_copies(y: Ints, counted: Ints, balance: float) -> Ints:
+    """Copies for each sample that bring every class to `balance` times the largest one."""
+    counts = np.bincount(y[counted], minlength=y.max() + 1)
+    return np.asarray(np.maximum(np.round(balance * counts.max() / counts).astype(int) - 1, 0)[y])
+
+
+def trainable(sample: Ints, copy: Ints, train: Ints, y: Ints, balance: float | None) -> Bools:
+    """Which of these originals and copies a run with these training rows may fit on."""
+    own = np.isin(sample, train)
+    return own & (copy <= balancing_copies(y, train, balance)[sample]) if balance else own

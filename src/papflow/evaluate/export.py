@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
+from papflow.evaluate.overlap import FIGURES
 from papflow.evaluate.study import Record
 from papflow.files import write_json
 from papflow.tables import write_csv
@@ -53,6 +54,22 @@ def write_tables(folder: Path, record: Record) -> None:
         for row in rows
         if "against" in row
     ]
+    pairs += [
+        {"first": f"{method}, {title}: {row['name']}", "second": row["rival"]} | row["against"]
+        for method, title, row in _approach_rows(record)
+        if "against" in row
+    ]
+    if record["outlines"]:
+        write_csv(
+            folder / "segmentation.csv",
+            ["segmenter", "class", "count", *figures],
+            (
+                [name, row["class"], row["count"], metric, *row[metric]]
+                for name, rows in record["outlines"].items()
+                for row in rows
+                for metric in FIGURES
+            ),
+        )
     for name, rows in [("paired_tests", pairs), ("refusals", record["refusals"])]:
         write_csv(folder / f"{name}.csv", list(rows[0]), (list(row.values()) for row in rows))
 
@@ -79,7 +96,14 @@ def _all_scores(record: Record) -> Iterator[tuple[list[str], Record]]:
         yield from (
             (["out of fold", method, f"{r['size']} px {r['name']}", "image"], r) for r in rows
         )
+    for method, title, row in _approach_rows(record):
+        yield ["out of fold", method, f"{title}: {row['name']}", "image"], row
     for by, scored in record["leak"].items():
         yield ["out of fold", "probe", f"split by {by}", "image"], scored
     for method, external in record["external"].items():
         yield from ((["external", method, "headline", v], s) for v, s in external["views"].items())
+
+
+def _approach_rows(record: Record) -> Iterator[tuple[str, str, Record]]:
+    for method, approaches in record["approaches"].items():
+        yield from ((method, one["title"], row) for one in approaches for row in one["rows"])

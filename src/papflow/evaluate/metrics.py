@@ -58,6 +58,15 @@ def score(y: Ints, predicted: Ints, p: Floats, groups: Array, seed: int) -> Scor
     return Scores(overall, per_class)
 
 
+def mean_with_interval(values: Floats, groups: Array, seed: int) -> list[Estimate]:
+    """The mean of each column."""
+    group = np.unique(groups, return_inverse=True)[1]
+    sums = np.column_stack([np.bincount(group, column) for column in values.T])
+    sizes = np.bincount(group)[:, None]
+    draws = np.concatenate([(w @ sums) / (w @ sizes) for w in _weights(len(sizes), seed)])
+    return [_estimate(column) for column in draws.T]
+
+
 def _weights(groups: int, seed: int) -> Iterator[Floats]:
     rng = np.random.default_rng(seed)
     yield np.ones((1, groups))

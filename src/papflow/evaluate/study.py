@@ -10,6 +10,7 @@ import numpy as np
 from papflow.arrays import Array, Floats, Ints
 from papflow.classify.head import KINDS, softmax
 from papflow.evaluate.metrics import confusion, score
+from papflow.evaluate.overlap import by_class
 from papflow.evaluate.paired import compare
 from papflow.evaluate.views import View, by_patient, normal_or_not
 from papflow.files import read_json
@@ -49,6 +50,8 @@ class Evaluation:
             "external": {
                 m["name"]: self._external(m) for m in self.args["methods"] if m["external"]
             },
+            "approaches": {m["name"]: self._approaches(m) for m in self.args["methods"]},
+            "outlines": {name: self._outlines(one) for name, one in self.args["outlines"].items()},
             "refusals": self._refusals(),
         }
 
@@ -101,6 +104,35 @@ class Evaluation:
                     row["against"] = self._pair(hybrid, {"sample": sample, "vote": p})
                 rows.append(row | self._scored(self.view(sample, p)))
         return rows
+
+    def _approaches(self, method: Record) -> list[Record]:
+        """Each row is tested against the last one before it with the same networks and head."""
+        earlier: dict[str, tuple[str, dict[str, Array]]] = {}
+        approaches = []
+        for approach in method["approaches"]:
+            rows = []
+            for networks, folder in approach["classify"].items():
+                table = predictions_in(folder)
+                for kind in (kind for kind in KINDS if kind in table):
+                    name, own = (
+                        f"{networks}, {kind}",
+                        {"sample": table["sample"], "vote": table[kind]},
+                    )
+                    row = {"name": name} | self._scored(self.view(own["sample"], own["vote"]))
+                    if name in earlier:
+                        row |= {
+                            "rival": earlier[name][0],
+                            "against": self._pair(own, earlier[name][1]),
+                        }
+                    earlier[name] = approach["title"], own
+                    rows.append(row)
+            approaches.append({"title": approach["title"], "rows": rows})
+        return approaches
+
+    def _outlines(self, folder: str) -> list[Record]:
+        table = read_vectors(Path(folder, "overlap.parquet"))
+        y, groups = self.y[table["sample"]], self.units[table["sample"]]
+        return by_class(table["figures"], y, groups, self.classes, self.args["seed"])
 
     def _alone(self, folders: dict[str, str], tested: dict[str, Array]) -> Floats:
         p = np.zeros_like(tested["vote"])

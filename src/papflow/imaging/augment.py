@@ -68,12 +68,13 @@ def pipelines() -> dict[str, iaa.Augmenter]:
     }
 
 
-def augment(image: Pixels, names: Sequence[str], digest: str, seed: int) -> Pixels:
-    """One copy from each named pipeline, which depends on the image and the seed alone."""
-    copies = []
-    for name in names:
-        entropy = np.random.SeedSequence([seed, int(digest[:16], 16), *name.encode()])
+def augment(image: Pixels, names: Sequence[str], count: int, digest: str, seed: int) -> Pixels:
+    """Copies from the named pipelines in turn. They depend on the image and the seed alone."""
+    copies = np.empty((count, *image.shape), np.uint8)
+    for number in range(count):
+        lap, name = number // len(names), names[number % len(names)]
+        entropy = np.random.SeedSequence([seed + (lap << 31), int(digest[:16], 16), *name.encode()])
         pipeline = pipelines()[name]
         pipeline.seed_(int(entropy.generate_state(1)[0] >> 1))
-        copies.append(pipeline.augment_image(np.array(image)))
-    return np.stack(copies)
+        copies[number] = pipeline.augment_image(np.array(image))
+    return copies

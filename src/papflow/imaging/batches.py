@@ -1,76 +1,64 @@
 """Stream images, or a frozen trunk's outputs for them, from files on disk."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TypeVar
 
 import numpy as np
 
 from papflow.arrays import Array, Ints
-from papflow.imaging.transform import random_transform
+from papflow.parallel import in_threads
 
-T = TypeVar("T")
-R = TypeVar("R")
+# Changes an image, and its target if that is a mask.
+Transform = Callable[[Array, Array, np.random.Generator], tuple[Array, Array]]
 
 
 @dataclass
 class Versions:
-    """Each sample's original, and its augmented copies along a second axis."""
+    """Each sample's original, and augmented copies with the sample and number of each."""
 
     originals: Array
-    copies: Array | None = None
+    copies: Array = field(default_factory=lambda: np.empty(0))
+    index: Ints = field(default_factory=lambda: np.empty((0, 2), int))
 
     @classmethod
-    def open(cls, originals: str, copies: str | None) -> "Versions":
-        return cls(*(np.load(path, mmap_mode="r") for path in (originals, copies) if path))
+    def open(cls, files: dict[str, str]) -> "Versions":
+        return cls(**{kind: np.load(path, mmap_mode="r") for kind, path in files.items()})
 
-    def items(self, rows: Ints) -> Ints:
-        """Every (sample, version) of these rows and no others. Version 0 is the original."""
-        count = 1 if self.copies is None else 1 + self.copies.shape[1]
-        return np.column_stack([np.repeat(rows, count), np.tile(np.arange(count), len(rows))])
+    def rows(self) -> tuple[Ints, Ints]:
+        """The sample and copy number of every row. Originals come first, as copy 0."""
+        samples = np.arange(len(self.originals))
+        sample, copy = np.vstack([np.column_stack([samples, 0 * samples]), self.index]).T
+        return sample, copy
 
-    def one(self, sample: int, version: int) -> Array:
-        if self.copies is None or version == 0:
-            return np.asarray(self.originals[sample])
-        return np.asarray(self.copies[sample, version - 1])
-
-
-def ahead(work: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
-    """Like map, with a few results made in advance, so that memory stays flat."""
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[R]] = deque()
-        for task in tasks:
-            pending.append(pool.submit(work, task))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    def __getitem__(self, row: int) -> Array:
+        count = len(self.originals)
+        return np.asarray(self.originals[row] if row < count else self.copies[row - count])
 
 
 def training_batches(
     source: Versions,
-    items: Ints,
+    targets: Array,
+    rows: Ints,
     size: int,
     count: int,
     seed: list[int],
-    transform: bool,
+    transform: Transform | None,
     threads: int,
-) -> Iterator[tuple[Ints, Array]]:
-    """One shuffled epoch of samples and their values. It doesn't depend on the thread count."""
-    order = np.random.default_rng(seed).permutation(items)
+) -> Iterator[tuple[Array, Array]]:
+    """One shuffled epoch of values and targets. It doesn't depend on the number of threads."""
+    sample = source.rows()[0]
+    order = np.random.default_rng(seed).permutation(rows[np.argsort(sample[rows], kind="stable")])
 
-    def make(number: int) -> tuple[Ints, Array]:
+    def make(number: int) -> tuple[Array, Array]:
         chosen = order[number * size : (number + 1) * size]
-        values = [source.one(sample, version) for sample, version in chosen]
+        pairs = [(source[row], targets[sample[row]]) for row in chosen]
         if transform:
             rng = np.random.default_rng([*seed, number + 1])
-            values = [random_transform(image, rng) for image in values]
-        return chosen[:, 0], np.stack(values)
+            pairs = [transform(image, target, rng) for image, target in pairs]
+        return np.stack([pair[0] for pair in pairs]), np.stack([pair[1] for pair in pairs])
 
-    return ahead(make, range(count), min(threads, 4))
+    return in_threads(make, range(count), workers=min(threads, 4))
 
 
 def write_array(path: Path, shape: tuple[int, ...], chunks: Iterable[Array]) -> None:
@@ -78,10 +66,6 @@ def write_array(path: Path, shape: tuple[int, ...], chunks: Iterable[Array]) -> 
     with path.open("wb") as file:
         for chunk in chunks:
             if not file.tell():
-                _write_header(file, shape, chunk)
+                header = {"descr": chunk.dtype.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(file, header)
             file.write(chunk.tobytes())
-
-
-def _write_header(file: IO[bytes], shape: tuple[int, ...], like: Array) -> None:
-    header = {"descr": like.dtype.str, "fortran_order": False, "shape": shape}
-    np.lib.format.write_array_header_1_0(file, header)

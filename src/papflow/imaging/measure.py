@@ -7,13 +7,14 @@ from papflow.arrays import Floats, Pixels
 from papflow.imaging.resize import shrink
 
 
+def cielab(image: Pixels) -> Floats:
+    return np.asarray(cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2Lab), np.float32)
+
+
 def colour_statistics(images: Pixels) -> Floats:
     """Mean and standard deviation of red, green and blue: stain, and no shape."""
     rows = [np.concatenate(cv2.meanStdDev(image)).ravel() for image in images]
     return np.array(rows, np.float32)
-
-
-MEASURES = {"colour": colour_statistics}
 
 
 def quality(image: Pixels) -> tuple[float, float]:

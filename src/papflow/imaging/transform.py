@@ -1,28 +1,48 @@
-"""The paper's random transform per epoch, as one warp and one look-up table."""
+"""Random transforms per epoch, each as one warp and one look-up table."""
 
 import cv2
 import numpy as np
 
-from papflow.arrays import Pixels
-
-ROTATION, SHIFT, ZOOM, BRIGHTNESS, CHANNEL_SHIFT = 20, 0.2, 1.2, (0.4, 1.4), 20
+from papflow.arrays import Array, Floats, Pixels
 
 
-def random_transform(image: Pixels, rng: np.random.Generator) -> Pixels:
-    size = image.shape[0]
-    centre = np.full(2, (size - 1) / 2)
-    angle = np.deg2rad(rng.uniform(-ROTATION, ROTATION))
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear = turn * ZOOM ** rng.uniform(-1, 1, 2) * rng.choice([-1, 1], 2)
-    offset = centre + rng.uniform(-SHIFT, SHIFT, 2) * size - linear @ centre
-    warped = cv2.warpAffine(
-        image,
-        np.column_stack([linear, offset]),
-        (size, size),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+def paper_transform(image: Pixels, label: Array, rng: np.random.Generator) -> tuple[Pixels, Array]:
+    warped = _warp(image, _motion(len(image), rng, degrees=20, shift=0.2, zoom=1.2))
     # As in Keras's ImageDataGenerator, one shift serves all channels and comes before brightness.
-    levels = np.clip(np.arange(256) + rng.uniform(-CHANNEL_SHIFT, CHANNEL_SHIFT), 0, 255)
-    table = np.clip(levels * rng.uniform(*BRIGHTNESS), 0, 255).round().astype(np.uint8)
-    return np.asarray(cv2.LUT(warped, table))
+    levels = np.clip(np.arange(256) + rng.uniform(-20, 20), 0, 255) * rng.uniform(0.4, 1.4)
+    return _recolour(warped, levels), label
+
+
+def mask_transform(image: Pixels, mask: Pixels, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
+    """Small motions only, as where a cell lies in its crop says much about its outline."""
+    turns = int(rng.integers(4))
+    image, mask = (np.ascontiguousarray(np.rot90(one, turns)) for one in (image, mask))
+    motion = _motion(len(image), rng, degrees=10, shift=0.03, zoom=1.08)
+    gamma = rng.lognormal(0, 0.2) * rng.lognormal(0, 0.08, 3)
+    levels = 255 * rng.uniform(0.85, 1.15) * np.linspace(0, 1, 256)[:, None, None] ** gamma
+    soft = _warp(np.eye(3, dtype=np.uint8)[mask] * np.uint8(255), motion)
+    return _recolour(_warp(image, motion), levels), soft.argmax(axis=2).astype(np.uint8)
+
+
+def _motion(
+    size: int, rng: np.random.Generator, degrees: float, shift: float, zoom: float
+) -> Floats:
+    """A turn, a shift and a zoom of at most these amounts either way, and flips."""
+    centre = np.full(2, (size - 1) / 2)
+    angle = np.deg2rad(rng.uniform(-degrees, degrees))
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    linear = turn * zoom ** rng.uniform(-1, 1, 2) * rng.choice([-1, 1], 2)
+    offset = centre + rng.uniform(-shift, shift, 2) * size - linear @ centre
+    return np.column_stack([linear, offset])
+
+
+def _warp(image: Pixels, motion: Floats) -> Pixels:
+    how = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    size = image.shape[:2]
+    return np.asarray(
+        cv2.warpAffine(image, motion, size, flags=how, borderMode=cv2.BORDER_REPLICATE)
+    )
+
+
+def _recolour(image: Pixels, levels: Floats) -> Pixels:
+    return np.asarray(cv2.LUT(image, np.clip(levels, 0, 255).round().astype(np.uint8)))

@@ -8,71 +8,85 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from papflow.arrays import Floats, Pixels
+from papflow.arrays import Array, Floats, Pixels
 from papflow.classify.gate import refusals
 from papflow.classify.head import probabilities, project
-from papflow.imaging.batches import ahead
-from papflow.imaging.measure import MEASURES, quality
+from papflow.imaging.measure import colour_statistics, quality
+from papflow.imaging.prepare import prepare
 from papflow.imaging.resize import resize
 from papflow.inference.runtime import Forward, Stage, in_chunks
+from papflow.parallel import in_threads
 
 T = TypeVar("T")
-Extractors = list[tuple[int, list[Forward]]]
-Sized = dict[int, Pixels]  # one image at each size that is needed
 BATCH = 32
+
+
+class Extractors:
+    """From an image to a feature vector, in two steps: one image by image, one in batches."""
+
+    def __init__(self, specs: list[dict[str, Any]], folder: Path, threads: int) -> None:
+        self.specs = specs
+        self.stages: list[list[Forward]] = [
+            [Stage(folder / name, threads) for name in spec.get("stages", [])]
+            or [colour_statistics if spec["measure"] == "colour" else np.asarray]
+            for spec in specs
+        ]
+
+    def inputs(self, image: Pixels, mpp: float | None = None) -> list[Array]:
+        made: dict[str, Array] = {}
+        for spec in self.specs:
+            if spec.get("measure") == "cells":
+                from papflow.segment.features import cell_features  # slow to import
+
+                made[_view(spec)] = cell_features(image, spec["mpp"] and (mpp or spec["mpp"]))
+            elif _view(spec) not in made:
+                made[_view(spec)] = resize(prepare(image, spec["prepare"]), spec["size"])
+        return [made[_view(spec)] for spec in self.specs]
+
+    def features(self, inputs: Sequence[list[Array]]) -> Floats:
+        columns = zip(self.stages, zip(*inputs, strict=True), strict=True)
+        return np.hstack([np.concatenate([*in_chunks(s, np.stack(one))]) for s, one in columns])
+
+
+def _view(spec: dict[str, Any]) -> str:
+    return str([spec.get("prepare"), spec.get("size")])
 
 
 class Classifier:
     def __init__(self, recipe: dict[str, Any], folder: Path, threads: int) -> None:
         self.recipe, self.folder, self.threads = recipe, folder, threads
-        self.extractors = self._load(recipe["extractors"])
+        self.extractors = Extractors(recipe["extractors"], folder, threads)
         self.projection, self.head, self.gate = (
             dict(np.load(folder / recipe[part])) for part in ("projection", "head", "gate")
         )
-        self.sizes = {one["size"] for one in recipe["extractors"] + recipe["gate_extractors"]}
 
     @cached_property
     def gate_extractors(self) -> Extractors:
-        return self._load(self.recipe["gate_extractors"])
+        return Extractors(self.recipe["gate_extractors"], self.folder, self.threads)
 
-    def _load(self, specs: list[dict[str, Any]]) -> Extractors:
-        return [
-            (spec["size"], [Stage(self.folder / name, self.threads) for name in spec["stages"]])
-            if "stages" in spec
-            else (spec["size"], [MEASURES[spec["measure"]]])
-            for spec in specs
-        ]
-
-    def probabilities(self, images: Sequence[Sized]) -> Floats:
-        features = _features(self.extractors, images)
+    def probabilities(self, features: Floats) -> Floats:
         return probabilities(self.head, project(self.projection, features))["vote"]
 
     def assess(
-        self, items: Iterable[T], read: Callable[[T], Pixels | str]
+        self, items: Iterable[T], read: Callable[[T], tuple[Pixels, float | None] | str]
     ) -> Iterator[tuple[Floats | None, str]]:
-        """Each item's probabilities and reason for refusal; or None and `read`'s excuse."""
+        """Each item's probabilities and reason for refusal; or None and `read`'s excuse.
 
-        def prepare(item: T) -> tuple[Sized, tuple[float, float]] | str:
-            image = read(item)
-            if isinstance(image, str):
+        `read` gives an item's pixels and, if it is known, their size in microns.
+        """
+        gate = self.gate_extractors
+
+        def load(item: T) -> tuple[list[Array], list[Array], tuple[float, float]] | str:
+            if isinstance(image := read(item), str):
                 return image
-            return {size: resize(image, size) for size in self.sizes}, quality(image)
+            return self.extractors.inputs(*image), gate.inputs(*image), quality(image[0])
 
-        prepared = ahead(prepare, items, self.threads)
-        while batch := list(itertools.islice(prepared, BATCH)):
+        loaded = in_threads(load, items, workers=self.threads)
+        while batch := list(itertools.islice(loaded, BATCH)):
             answers: Iterator[tuple[Floats, str]] = iter(())
             if good := [one for one in batch if not isinstance(one, str)]:
-                images, measured = zip(*good, strict=True)
-                seen = _features(self.gate_extractors, images)
-                reasons = refusals(self.gate, seen, np.array(measured))
-                answers = zip(self.probabilities(images), reasons, strict=True)
+                own, gated, measured = zip(*good, strict=True)
+                reasons = refusals(self.gate, gate.features(gated), np.array(measured))
+                p = self.probabilities(self.extractors.features(own))
+                answers = zip(p, reasons, strict=True)
             yield from ((None, one) if isinstance(one, str) else next(answers) for one in batch)
-
-
-def _features(extractors: Extractors, images: Sequence[Sized]) -> Floats:
-    return np.hstack(
-        [
-            np.concatenate(list(in_chunks(stages, np.stack([image[size] for image in images]))))
-            for size, stages in extractors
-        ]
-    )

@@ -11,35 +11,33 @@ FORMAT = 1
 UNCERTAIN_BELOW = 0.6  # the top probability; so the other classes never hold more than 0.4
 
 
-def write_model(folder: Path, recipe: dict[str, Any], about: dict[str, Any]) -> None:
+def write_classifier(folder: Path, recipe: dict[str, Any], about: dict[str, Any]) -> None:
     """Copy all that the recipe names into the folder."""
-    folder.mkdir()
-    files = {}
-
-    def take(source: str, name: str) -> str:
-        files[name] = file_digest(shutil.copyfile(source, folder / name))
-        return name
-
-    local: dict[str, Any] = {p: take(recipe[p], f"{p}.npz") for p in ("projection", "head", "gate")}
+    files = {f"{part}.npz": recipe[part] for part in ("projection", "head", "gate")}
+    local: dict[str, Any] = {name.removesuffix(".npz"): name for name in files}
     for part, prefix in [("extractors", "network"), ("gate_extractors", "gate")]:
-        local[part] = [dict(spec) for spec in recipe[part]]
-        for number, spec in enumerate(local[part], start=1):
-            if "stages" in spec:
-                spec["stages"] = [
-                    take(s, f"{prefix}{number}-{Path(s).name}") for s in spec["stages"]
-                ]
-    manifest = {"format": FORMAT, **about, "uncertain_below": UNCERTAIN_BELOW, "recipe": local}
-    manifest["preprocessing"] = "8-bit RGB, squeezed to each extractor's square size"
-    manifest["files"] = files
+        local[part] = []
+        for number, spec in enumerate(recipe[part], start=1):
+            stages = {f"{prefix}{number}-{Path(s).name}": s for s in spec.get("stages", [])}
+            local[part].append(spec | {"stages": list(stages)} if stages else spec)
+            files |= stages
+    about = about | {"uncertain_below": UNCERTAIN_BELOW, "recipe": local}
+    write_folder(folder, "classifier", about, files)
+
+
+def write_folder(folder: Path, kind: str, about: dict[str, Any], files: dict[str, str]) -> None:
+    folder.mkdir()
+    digests = {name: file_digest(shutil.copyfile(files[name], folder / name)) for name in files}
+    manifest = {"format": FORMAT, "kind": kind, **about, "files": digests}
     write_json(folder / "model.json", manifest | {"checksum": _checksum(manifest)})
 
 
 def _checksum(manifest: dict[str, Any]) -> str:
     """Covers what would give a wrong answer, and no error, if it were changed."""
-    return digest_of([manifest[key] for key in ("classes", "recipe", "files")])
+    return digest_of([manifest[key] for key in ("kind", "classes", "recipe", "files")])
 
 
-def read_model(folder: Path) -> dict[str, Any]:
+def read_model(folder: Path, kind: str) -> dict[str, Any]:
     if not (folder / "model.json").is_file():
         inside = sorted(folder.glob("*/model.json")) + sorted(folder.glob("models/*/model.json"))
         hint = f"Did you mean {inside[0].parent}?" if inside else "Name one such as models/METHOD."
@@ -61,4 +59,6 @@ def read_model(folder: Path) -> dict[str, Any]:
             f"The model folder {folder} is damaged: {', '.join(damaged)} is missing or changed. "
             "Copy the folder again, or rerun the study to restore it."
         )
+    if manifest["kind"] != kind:
+        raise PapflowError(f"{folder} is a {manifest['kind']}, and this command needs a {kind}.")
     return manifest

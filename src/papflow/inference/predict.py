@@ -11,9 +11,7 @@ import numpy as np
 from papflow import hardware
 from papflow.arrays import Floats, Pixels
 from papflow.classify.gate import REASONS
-from papflow.data.listing import companion, find_masks
 from papflow.errors import PapflowError
-from papflow.files import walk
 from papflow.imaging.read import UnreadableError, read_image
 from papflow.inference.classifier import Classifier
 from papflow.inference.folder import read_model
@@ -33,21 +31,22 @@ class Prediction:
 
 class Model:
     def __init__(self, folder: str | os.PathLike[str], threads: int | None = None) -> None:
-        self._manifest = read_model(Path(folder))
+        self._manifest = read_model(Path(folder), "classifier")
         self.classes: list[str] = self._manifest["classes"]
         self.abnormal: list[str] = self._manifest["abnormal"]
         recipe = self._manifest["recipe"]
         self._classifier = Classifier(recipe, Path(folder), threads or hardware.cores())
 
-    def predict(self, images: Iterable[Source]) -> list[Prediction]:
+    def predict(self, images: Iterable[Source], mpp: float | None = None) -> list[Prediction]:
         """One prediction for each file or RGB array, in the same order."""
-        return list(self.stream(images))
+        return list(self.stream(images, mpp))
 
-    def stream(self, images: Iterable[Source]) -> Iterator[Prediction]:
+    def stream(self, images: Iterable[Source], mpp: float | None = None) -> Iterator[Prediction]:
         """Like `predict`, but yields each prediction when it is ready."""
         if isinstance(images, str | os.PathLike) or getattr(images, "ndim", 0) == 3:
             raise PapflowError("Give a list of images, even for one: model.predict([image]).")
-        return (self._decide(*answer) for answer in self._classifier.assess(images, _read))
+        answers = self._classifier.assess(images, lambda image: _read(image, mpp))
+        return (self._decide(*answer) for answer in answers)
 
     def _decide(self, p: Floats | None, reason: str) -> Prediction:
         if p is None:
@@ -61,27 +60,11 @@ class Model:
         return Prediction("ok", first, named)
 
 
-def _read(image: Source) -> Pixels | str:
+def _read(image: Source, mpp: float | None) -> tuple[Pixels, float | None] | str:
     if isinstance(image, np.ndarray):
         usable = image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size
-        return image if usable else "an array must be uint8 RGB, shaped height × width × 3"
+        return (image, mpp) if usable else "an array must be uint8 RGB, shaped height × width × 3"
     try:
-        return read_image(Path(image))
+        return read_image(Path(image)), mpp
     except UnreadableError as error:
         return str(error)
-
-
-def find_images(inputs: Iterable[Path]) -> tuple[list[Path], int]:
-    """Named files and those in named folders, and a count of masks and companions passed over."""
-    files: list[Path] = []
-    skipped = 0
-    for given in inputs:
-        if not given.is_dir():
-            files.append(given)
-            continue
-        found = [file.relative_to(given) for file in walk(given)]
-        kept = [path for path in found if not companion(path)]
-        masks = find_masks(list(kept))
-        files += [given / path for path in kept if path not in masks]
-        skipped += len(found) - len(kept) + len(masks)
-    return list(dict.fromkeys(files)), skipped

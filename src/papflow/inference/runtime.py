@@ -1,5 +1,6 @@
 """Run exported networks on ONNX Runtime, for evaluation and prediction alike."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -29,6 +30,8 @@ class Stage:
         return list(self.session.run(None, {self.input: np.ascontiguousarray(values)}))
 
     def __call__(self, values: Array) -> Array:
+        if self.session.get_inputs()[0].shape[0] == 1:  # exported for one image at a time
+            return np.concatenate([self.outputs(one[None])[0] for one in values])
         return self.outputs(values)[0]
 
 
@@ -40,7 +43,7 @@ def halve(values: Array) -> Array:
 
 def in_chunks(stages: Sequence[Forward], values: Array) -> Iterator[Array]:
     """Pass rows through the stages, a few at a time, whatever their size."""
-    count = int(np.clip(1_000_000 // values[0].size, 1, 32))
+    count = int(np.clip(1_000_000 // math.prod(values.shape[1:]), 1, 32))
     for start in range(0, len(values), count):
         chunk = stages[0](np.asarray(values[start : start + count]))
         for stage in stages[1:]:

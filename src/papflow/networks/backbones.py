@@ -16,7 +16,7 @@ Preprocessing = tuple[bool, Any, Any]  # whether the network reads BGR, then sca
 
 def build(network: Params, size: int) -> tuple[keras.Model, keras.Model | None]:
     """The trunk reads 8-bit pixels. Its end, or the top's if there is one, is a pooled vector."""
-    backbone, (bgr, scale, offset) = _load(network["backbone"], size, network["pretrained"])
+    backbone, preprocessing = _load(network["backbone"], size, network["pretrained"])
     start = keras.tree.flatten(backbone.input)[0]
     ends = [_output(backbone, name) for name in network["outputs"]] or backbone.outputs[:1]
     pooled = [_pool(end, how) for end in ends for how in network["pool"]]
@@ -35,11 +35,24 @@ def build(network: Params, size: int) -> tuple[keras.Model, keras.Model | None]:
             ) from error
 
     pixels = keras.Input((size, size, 3), dtype="uint8", name="pixels")
-    values = ops.cast(pixels, "float32")
-    values = layers.Rescaling(scale, offset)(ops.flip(values, axis=-1) if bgr else values)
+    values = _preprocessed(pixels, preprocessing)
     trunk = keras.Model(pixels, keras.Model(start, cut, name="frozen")(values), name="trunk")
     trunk.trainable = False
     return trunk, top
+
+
+def encoder(network: Params, pixels: Any) -> list[Any]:
+    """The maps that a pretrained, trainable backbone makes at the named layers."""
+    backbone, preprocessing = _load(network["backbone"], pixels.shape[1], pretrained=True)
+    ends = [_output(backbone, name) for name in network["outputs"]]
+    maps = keras.Model(keras.tree.flatten(backbone.input)[0], ends, name="encoder")
+    return list(maps(_preprocessed(pixels, preprocessing)))
+
+
+def _preprocessed(pixels: Any, preprocessing: Preprocessing) -> Any:
+    bgr, scale, offset = preprocessing
+    values = ops.cast(pixels, "float32")
+    return layers.Rescaling(scale, offset)(ops.flip(values, axis=-1) if bgr else values)
 
 
 def _pool(values: Any, how: str) -> Any:

@@ -3,16 +3,17 @@
 import json
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
-from scipy.special import log_softmax
 
 from papflow.arrays import Array, Ints
 from papflow.errors import PapflowError
 from papflow.files import atomic
-from papflow.imaging.batches import Versions, training_batches
+from papflow.imaging.batches import Transform, Versions, training_batches
 from papflow.params import Params
 from papflow.progress import Progress
 
@@ -31,30 +32,37 @@ def set_precision(model: keras.Model, precision: str) -> None:
     for layer in model.layers:
         if isinstance(layer, keras.Model):
             set_precision(layer, precision)
-        elif layer.name != "scores":  # the loss needs float32
+        elif not layer.name.startswith("scores"):  # the loss needs float32
             layer.dtype_policy = precision
+
+
+@dataclass
+class Task:
+    source: Versions
+    targets: Array  # a class or a mask for each sample
+    training: Ints  # rows of the source, copies included
+    validation: Ints
+    size: int
+    loss: Any
+    transform: Transform | None
 
 
 def train(
     model: keras.Model,
-    source: Versions,
-    y: Ints,
-    rows: tuple[Ints, Ints],
+    task: Task,
     settings: Params,
-    *,
-    size: int,
     seed: int,
-    checkpoint: Path,
+    folder: Path,
     threads: int,
     say: Callable[[str], None],
 ) -> History:
-    """Fit on the first rows, and leave the model with the weights that did best on the second."""
-    training, validation = rows
-    items = source.items(training)
-    step = min(step_size(settings, size), len(items))
-    accumulate = max(1, min(settings["batch_size"], len(items)) // step)
-    steps = max(1, int(settings["epoch_share"] * len(items)) // (step * accumulate)) * accumulate
-    _compile(model, settings, steps // accumulate, accumulate)
+    """Leave the model with the weights that did best on the validation rows."""
+    checkpoint = folder / f"{keras.backend.backend()}-{settings['precision']}.npz"
+    count = len(task.training)
+    step = min(step_size(settings, task.size), count)
+    accumulate = max(1, min(settings["batch_size"], count) // step)
+    steps = max(1, int(settings["epoch_share"] * count) // (step * accumulate)) * accumulate
+    _compile(model, task.loss, settings, steps // accumulate, accumulate)
 
     # Dropout's random state is among the variables, so a resumed run continues exactly.
     variables = [*model.variables, *model.optimizer.variables]
@@ -65,15 +73,13 @@ def train(
     progress = Progress(epochs * steps, say, done=len(history) * steps)
     while len(history) < epochs and _since_best(history) != patience:
         epoch = len(history) + 1
-        batches = training_batches(
-            source, items, step, steps, [seed, size, epoch], settings["transform"], threads
-        )
+        plan = task.training, step, steps, [seed, task.size, epoch], task.transform
         totals = np.zeros(2)
-        for chosen, values in batches:
-            totals += model.train_on_batch(values, y[chosen])
+        for values, targets in training_batches(task.source, task.targets, *plan, threads):
+            totals += model.train_on_batch(values, targets)
             progress.advance(1, f"epoch {epoch} of at most {epochs}")
         loss, accuracy = totals / steps
-        checked = _validate(model, source, y, validation, step)
+        checked = _validate(model, task, step)
         if not math.isfinite(loss + checked["validation_loss"]):
             raise PapflowError("Training diverged. Lower finetune.learning_rate.")
         history.append({"epoch": epoch, "loss": float(loss), "accuracy": float(accuracy)} | checked)
@@ -85,7 +91,9 @@ def train(
     return history
 
 
-def _compile(model: keras.Model, settings: Params, updates: int, accumulate: int) -> None:
+def _compile(
+    model: keras.Model, loss: Any, settings: Params, updates: int, accumulate: int
+) -> None:
     rate = float(settings["learning_rate"])
     if settings["decay"]:
         rate = keras.optimizers.schedules.CosineDecay(rate, updates * settings["epochs"])
@@ -94,20 +102,15 @@ def _compile(model: keras.Model, settings: Params, updates: int, accumulate: int
     )
     if settings["precision"] == "mixed_float16":
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
-    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    model.compile(optimizer, loss, metrics=["accuracy"], auto_scale_loss=False)
+    model.compile(optimizer, loss, metrics=["sparse_categorical_accuracy"], auto_scale_loss=False)
     optimizer.build(model.trainable_variables)
 
 
-def _validate(
-    model: keras.Model, source: Versions, y: Ints, rows: Ints, step: int
-) -> dict[str, float]:
-    chunks = [rows[start : start + step] for start in range(0, len(rows), step)]
-    scores = np.concatenate([model.predict_on_batch(source.originals[chunk]) for chunk in chunks])
-    return {
-        "validation_loss": float(-log_softmax(scores, axis=1)[range(len(rows)), y[rows]].mean()),
-        "validation_accuracy": float((scores.argmax(axis=1) == y[rows]).mean()),
-    }
+def _validate(model: keras.Model, task: Task, step: int) -> dict[str, float]:
+    chunks = np.array_split(task.validation, math.ceil(len(task.validation) / step))
+    each = [model.test_on_batch(task.source.originals[rows], task.targets[rows]) for rows in chunks]
+    loss, accuracy = np.average(each, axis=0, weights=[len(rows) for rows in chunks])
+    return {"validation_loss": float(loss), "validation_accuracy": float(accuracy)}
 
 
 def _since_best(history: History) -> int:

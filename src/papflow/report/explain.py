@@ -22,22 +22,36 @@ def worst_mistakes(y: Ints, p: Floats, normal: int) -> Ints:
     return np.asarray(order[(predicted != y)[order]])
 
 
-def occlusion(classifier: Classifier, image: Pixels, target: int) -> Floats:
+def occlusion(classifier: Classifier, image: Pixels, mpp: float, target: int) -> Floats:
     """How much the class's probability falls, on a grid, where the image is covered with glass."""
-    size = classifier.extractors[0][0]
-    image = resize(image, size)
-    glass = np.percentile(image, 90, axis=(0, 1))
-    edges = np.linspace(0, size, GRID + 1).astype(int)
+    glass = np.percentile(resize(image, 64), 90, axis=(0, 1))
+    ys, xs = (np.linspace(0, side, GRID + 1).astype(int) for side in image.shape[:2])
     corners = [(row, column) for row in range(GRID - 1) for column in range(GRID - 1)]
-    covered = np.repeat(image[None], len(corners) + 1, axis=0)
-    for copy, (row, column) in zip(covered[1:], corners, strict=True):
-        copy[edges[row] : edges[row + 2], edges[column] : edges[column + 2]] = glass
-    p = classifier.probabilities([{size: copy} for copy in covered])[:, target]
+    inputs = [classifier.extractors.inputs(image, mpp)]
+    for row, column in corners:
+        covered = np.array(image)
+        covered[ys[row] : ys[row + 2], xs[column] : xs[column + 2]] = glass
+        inputs.append(classifier.extractors.inputs(covered, mpp))
+    p = classifier.probabilities(classifier.extractors.features(inputs))[:, target]
     fall, times = np.zeros((2, GRID, GRID))
     for value, (row, column) in zip(p[0] - p[1:], corners, strict=True):
         fall[row : row + 2, column : column + 2] += value
         times[row : row + 2, column : column + 2] += 1
     return np.asarray(fall / times)
+
+
+def importance(classifier: Classifier, features: Floats, y: Ints) -> Floats:
+    """For each feature, the summed rise in log loss when it is shuffled among these rows."""
+
+    def loss(values: Floats) -> float:
+        return float(-np.log(classifier.probabilities(values)[np.arange(len(y)), y] + 1e-9).sum())
+
+    rng, rises = np.random.default_rng(0), []
+    for column in range(features.shape[1]):
+        shuffled = features.copy()
+        shuffled[:, column] = rng.permutation(features[:, column])
+        rises.append(loss(shuffled))
+    return np.asarray(np.array(rises) - loss(features))
 
 
 def feature_maps(stages: list[str], image: Pixels, threads: int) -> list[Floats]:

@@ -23,8 +23,15 @@ def render(about: Record, record: Record, y: Ints, fold: Ints) -> str:
         facts=about["facts"],
         record=record,
         methods=[_method(one, about["facts"], record, y, fold) for one in about["methods"]],
+        overlays={name: _overlays(folder) for name, folder in about["outlines"].items()},
         words=words,
     )
+
+
+def _overlays(folder: str) -> list[list[str]]:
+    """Whether it is among the best or the worst, the sample's number, and the picture."""
+    with np.load(Path(folder, "pictures.npz")) as pictures:
+        return [[*name.split(), plots.picture(image)] for name, image in pictures.items()]
 
 
 def _method(one: Record, facts: Record, record: Record, y: Ints, fold: Ints) -> Record:
@@ -41,7 +48,12 @@ def _method(one: Record, facts: Record, record: Record, y: Ints, fold: Ints) -> 
         for network, count in example["depths"].items()
         if count
     }
+    for shown in explained["prepared"]:
+        steps = range(len(one["method"]["prepare"]) + 1)
+        shown["images"] = [plots.picture(pictures[f"prepared{shown['sample']}/{k}"]) for k in steps]
     return {
+        "prepared": explained["prepared"],
+        "importance": explained["importance"] and plots.importance(explained["importance"]),
         "name": name,
         "settings": one["method"],
         "roc": plots.roc(record["curves"][name]["roc"]),

@@ -108,6 +108,15 @@ def training(histories: list[dict[str, Any]]) -> str:
     return _drawn(figure)
 
 
+def importance(rises: dict[str, float], shown: int = 14) -> str:
+    names = sorted(rises, key=lambda name: rises[name])[-shown:]
+    figure, axes = _axes("rise in log loss when shuffled", "", width=6)
+    axes.barh(
+        [name.replace("_", " ") for name in names], [rises[n] for n in names], color=COLOURS[0]
+    )
+    return _drawn(figure)
+
+
 def heat(image: Pixels, fall: Floats) -> str:
     """Never scaled up from under 5 points, or a model that cares for no part would seem to."""
     strength = np.maximum(fall, 0) / max(float(fall.max()), 0.05)

@@ -6,6 +6,8 @@ from typing import Any
 
 Record = dict[str, Any]
 FEW_GROUPS = 10
+MEASURES = {"colour": "colour statistics", "cells": "measurements of each cell's GrabCut outline"}
+PREPARATIONS = {"enhance": "mean and Laplacian filtering", "contour": "a Chan–Vese contour"}
 HEADS = {"svm": "a linear SVM", "forest": "a random forest", "logistic": "logistic regression"}
 
 
@@ -101,6 +103,7 @@ def summary(facts: Record, record: Record) -> str:
         overall = record["methods"][name]["image"]["overall"]
         balanced, f1 = (percent(overall[key][0]) for key in ("balanced_accuracy", "macro_f1"))
         lines += [headline(name, facts, record), f"  Balanced accuracy {balanced}, macro-F1 {f1}."]
+    lines += outline_lines(record)
     lead = next(iter(record["variants"]))
     return "\n".join(lines + [text for caution, text in findings(lead, facts, record) if caution])
 
@@ -110,20 +113,26 @@ def describe_method(method: Record) -> str:
         f"{label} ({network['backbone']}{'' if network['pretrained'] else ', random weights'})"
         for label, network in method["networks"].items()
     ]
-    text = " and ".join(sources + [f"{measure} statistics" for measure in method["measure"]])
-    sizes = ", then ".join(str(size) for size in method["sizes"])
-    text = f"{method['name']} took features from {text} at {sizes} px"
+    text = " and ".join(sources + [MEASURES[measure] for measure in method["measure"]])
+    text = f"{method['name']} took features from {text}"
+    if method["networks"] or "colour" in method["measure"]:
+        text += f" at {', then '.join(str(size) for size in method['sizes'])} px"
+    if method["prepare"]:
+        text += f", after {' and '.join(PREPARATIONS[step] for step in method['prepare'])}"
     if training := method["finetune"]:
         text += (
             f", fine-tuned with Adam (learning rate {training['learning_rate']:g}, batch "
             f"{training['batch_size']}) for up to {training['epochs']} epochs a size, keeping the "
             "weights with the least validation loss"
         )
-    if method["augment"]:
+    if method["balance"]:
+        text += "; each training class was augmented until the classes were about equal"
+    elif method["augment"]:
         text += f"; each training image had {len(method['augment'])} augmented copies"
     text += ". The features were standardised"
     if (variance := method["pca"]["variance"]) < 1:
-        text += f", reduced by PCA to {variance:.0%} of their variance,"
+        text += f", reduced by PCA to {variance:.0%} of their variance"
+        text += " for each network," if method["pca"]["per_network"] else ","
     heads = " and ".join(HEADS[kind] for kind in method["classify"]["heads"])
     return f"{text} and classified by {heads}, tuned and calibrated on the validation fold."
 
@@ -147,14 +156,41 @@ def provenance(about: Record) -> str:
     return f"Seed {about['seed']}; data digest {about['digest']}; {libraries}."
 
 
+def _held_out(counts: dict[str, int]) -> str:
+    if counts["test"]:
+        return f"{counts['test']:,} more were held out, and the figures below are this model's own."
+    return (
+        "None were held out: the figures below come from models made in the same way, each with "
+        "one fold held out."
+    )
+
+
+def outline_lines(record: Record) -> list[str]:
+    return [
+        f"{name} outlined {rows[0]['count']:,} test cells with a mean Dice of "
+        f"{rows[0]['nucleus_dice'][0]:.3f} for the nucleus and {rows[0]['cell_dice'][0]:.3f} for "
+        "the whole cell."
+        for name, rows in record["outlines"].items()
+    ]
+
+
+def segmenter_card(about: Record, record: Record, counts: dict[str, int]) -> str:
+    parts = [
+        "# Segmenter",
+        "A papflow U-Net that outlines the cell and its nucleus in an image of one cervical cell, "
+        "cropped as its training images were. It is for research, and is not a medical device. "
+        "Run it with `papflow segment IMAGES --model THIS_FOLDER --out DIR`.",
+        f"It was trained on {counts['train']:,} masks and validated on {counts['validation']:,}. "
+        + _held_out(counts),
+        describe_study(about),
+        " ".join(outline_lines(record)),
+        provenance(about),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
 def model_card(about: Record, record: Record, counts: dict[str, int]) -> str:
     facts, name = about["facts"], about["method"]["name"]
-    tested = (
-        f"{counts['test']:,} more were held out, and the figures below are this model's own."
-        if counts["test"]
-        else "None were held out: the figures below come from models made in the same way, each "
-        "with one fold held out."
-    )
     classes = [f"- {c}{' (abnormal)' * (c in facts['abnormal'])}" for c in facts["classes"]]
     parts = [
         f"# {name}",
@@ -164,11 +200,12 @@ def model_card(about: Record, record: Record, counts: dict[str, int]) -> str:
         "\n".join(classes),
         "## Input",
         f"Images like its training images, whose longer side was typically {facts['typical_side']} "
-        f"px. Each is read as 8-bit RGB and squeezed to {about['method']['sizes'][-1]} px square. "
+        f"px. Each is read as 8-bit RGB, and prepared as model.json says. "
         "Blank, blurred and unfamiliar images get no class.",
         "## Fitting",
         f"{describe_method(about['method'])} It was trained on {counts['train']:,} images and "
-        f"tuned on {counts['validation']:,}; its classifier was then refitted on both. {tested}",
+        f"tuned on {counts['validation']:,}; its classifier was then refitted on both. "
+        + _held_out(counts),
         "## How well it does",
         describe_study(about),
         headline(name, facts, record),

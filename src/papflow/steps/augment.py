@@ -1,32 +1,36 @@
 """Store each image's augmented copies. A run later reads those of its training rows only."""
 
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from papflow.arrays import Pixels
+from papflow.data.roles import balancing_copies
 from papflow.imaging.augment import augment
 from papflow.imaging.batches import write_array
+from papflow.parallel import in_processes
 from papflow.progress import Progress
 from papflow.steps.job import Job, run
 
+SPARE = 1.25  # each run balances its own training rows, where a class may be rarer than overall
 
-def _copies(args: dict[str, Any], row: int, digest: str) -> Pixels:
+
+def _copies(args: dict[str, Any], row: int, digest: str, count: int) -> Pixels:
     image = np.load(args["originals"], mmap_mode="r")[row]
-    return augment(image, args["pipelines"], digest, args["seed"])
+    return augment(image, args["pipelines"], count, digest, args["seed"])
 
 
 def main(job: Job) -> None:
-    count, *shape = np.load(job.args["originals"], mmap_mode="r").shape
-    with ProcessPoolExecutor(job.threads) as pool:  # imgaug's pipelines can't be shared by threads
-        copies = pool.map(partial(_copies, job.args), range(count), job.column("digest"))
-        write_array(
-            job.out / "copies.npy",
-            (count, len(job.args["pipelines"]), *shape),
-            Progress(count, job.say).over(copies),
-        )
+    total, *shape = np.load(job.args["originals"], mmap_mode="r").shape
+    counts = np.full(total, len(job.args["pipelines"]))
+    if balance := job.args["balance"]:
+        counts = balancing_copies(job.column("y"), np.arange(total), SPARE * balance)
+    index = [(row, copy + 1) for row in range(total) for copy in range(counts[row])]
+    np.save(job.out / "index.npy", np.array(index, int).reshape(-1, 2))
+    tasks = range(total), job.column("digest"), counts
+    copies = in_processes(partial(_copies, job.args), *tasks, workers=job.threads)
+    write_array(job.out / "copies.npy", (len(index), *shape), Progress(total, job.say).over(copies))
 
 
 if __name__ == "__main__":

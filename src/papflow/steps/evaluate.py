@@ -5,10 +5,12 @@ import numpy as np
 from papflow.arrays import Array, Floats
 from papflow.evaluate.curves import curves
 from papflow.evaluate.export import write_metrics, write_plots, write_tables
+from papflow.evaluate.overlap import FIGURES
 from papflow.evaluate.study import Evaluation, predictions_in
 from papflow.files import write_json
 from papflow.steps.job import Job, run
 from papflow.tables import write_csv
+from papflow.vectors import read_vectors
 
 
 def main(job: Job) -> None:
@@ -45,6 +47,19 @@ def main(job: Job) -> None:
             external += rows(method["name"], table["vote"], *known, table["reason"])
     header = ["method", "path", "group", "label", "refused", *answer]
     write_csv(public / "external.csv", header, external)
+
+    outlined = []
+    for name, folder in job.args["outlines"].items():
+        table = read_vectors(f"{folder}/overlap.parquet")
+        columns = (
+            table["sample"],
+            job.column("path")[table["sample"]],
+            table["ratio"],
+            *table["figures"].T,
+        )
+        outlined += [(name, *row) for row in zip(*(c.tolist() for c in columns), strict=True)]
+    header = ["segmenter", "sample", "path", "nucleus_to_cell", *FIGURES]
+    write_csv(public / "outlines.csv", header, outlined)
 
     header = ["path", "status", "reason", "sample"]
     write_csv(

@@ -13,8 +13,10 @@ from papflow.vectors import write_vectors
 
 def main(job: Job) -> None:
     classifier = Classifier(job.args["recipe"], Path(), job.threads)
-    files = list(zip(job.column("external.location"), job.column("external.digest"), strict=True))
-    answers = classifier.assess(files, lambda pair: read_checked(*pair))
+    files = list(
+        zip(*(job.column(f"external.{c}") for c in ("location", "digest", "mpp")), strict=True)
+    )
+    answers = classifier.assess(files, lambda row: (read_checked(*row[:2]), row[2]))
     p, reasons = zip(*Progress(len(files), job.say).over(answers), strict=True)
     write_vectors(job.out / "predictions.parquet", vote=np.array(p), reason=np.array(reasons))
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from papflow.imaging.measure import MEASURES
+from papflow.imaging.batches import Versions
+from papflow.imaging.measure import colour_statistics
 from papflow.inference.forward import load_stages
 from papflow.inference.runtime import Forward, in_chunks
 from papflow.progress import Progress
@@ -12,18 +13,13 @@ from papflow.vectors import write_vectors
 
 def main(job: Job) -> None:
     args = job.args
-    stages: list[Forward] = (
-        [MEASURES[args["measure"]]]
-        if "measure" in args
-        else load_stages(args["stages"], job.gpu, job.threads)
-    )
-    versions = [np.load(args["images"]["originals"], "r")]
-    if args["images"]["copies"]:
-        versions += list(np.load(args["images"]["copies"], "r").swapaxes(0, 1))
-    count = len(versions[0])
-    chunks = (chunk for images in versions for chunk in in_chunks(stages, images))
-    features = np.concatenate(list(Progress(count * len(versions), job.say).over(chunks, len)))
-    copy, sample = np.divmod(np.arange(len(features)), count)
+    stages: list[Forward] = [colour_statistics]
+    if "stages" in args:
+        stages = load_stages(args["stages"], job.gpu, job.threads)
+    source = Versions.open(args["images"])
+    sample, copy = source.rows()
+    chunks = (one for part in (source.originals, source.copies) for one in in_chunks(stages, part))
+    features = np.concatenate(list(Progress(len(sample), job.say).over(chunks, len)))
     write_vectors(job.out / "features.parquet", sample=sample, copy=copy, features=features)
     if "scores" in args:
         layer = np.load(args["scores"])

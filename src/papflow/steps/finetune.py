@@ -6,13 +6,14 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from papflow.data.roles import roles
+from papflow.data.roles import roles, trainable
 from papflow.files import write_json
 from papflow.imaging.batches import Versions
+from papflow.imaging.transform import paper_transform
 from papflow.networks.backbones import add_head
 from papflow.networks.device import take_device
 from papflow.networks.export import export, load
-from papflow.networks.train import set_precision, train
+from papflow.networks.train import Task, set_precision, train
 from papflow.steps.job import Job, run
 
 
@@ -23,7 +24,7 @@ def main(job: Job) -> None:
         settings["precision"] = device.precision
     job.say(f"training on {device.name} in {settings['precision']}")
     keras.utils.set_random_seed(args["seed"])
-    source = Versions.open(**args["images"])
+    source = Versions.open(args["images"])
     backbone = Path(args["backbone"])
     trunk = load(backbone / "trunk.keras") if settings["transform"] else None
     shape = trunk.output_shape[1:] if trunk else source.originals.shape[1:]
@@ -42,19 +43,12 @@ def main(job: Job) -> None:
         else head
     )
     set_precision(model, settings["precision"])
-    checkpoints = job.cache / "epochs" / job.out.name
-    history = train(
-        model,
-        source,
-        job.column("y"),
-        roles(job.column("fold"), args["run"])[:2],
-        settings,
-        size=args["size"],
-        seed=args["seed"],
-        checkpoint=checkpoints / f"{keras.backend.backend()}-{settings['precision']}.npz",
-        threads=job.threads,
-        say=job.say,
-    )
+    y, sides = job.column("y"), roles(job.column("fold"), args["run"])
+    rows = np.flatnonzero(trainable(*source.rows(), sides.train, y, args["balance"]))
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    transform = paper_transform if trunk else None
+    task = Task(source, y, rows, sides.validation, args["size"], loss, transform)
+    history = train(model, task, settings, args["seed"], job.scratch, job.threads, job.say)
 
     if settings["precision"] != "float32":  # what ships computes in float32
         weights = head.get_weights()
@@ -65,7 +59,7 @@ def main(job: Job) -> None:
     np.savez(job.out / "scores.npz", kernel=kernel, bias=bias)
     record = {"device": device.name, "precision": settings["precision"], "epochs": history}
     write_json(job.out / "history.json", record)
-    shutil.rmtree(checkpoints)
+    shutil.rmtree(job.scratch)
 
 
 if __name__ == "__main__":

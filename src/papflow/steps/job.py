@@ -25,6 +25,7 @@ class Job:
         self.spec, self.gpu = spec, gpu
         self.args: dict[str, Any] = spec["args"]
         self.out, self.cache = Path(spec["out"]), Path(spec["cache"])
+        self.scratch = self.cache / "epochs" / self.out.name  # outlives a kill
         self.threads = min(threads, hardware.cores())
 
     def column(self, name: str) -> Array:
@@ -33,7 +34,7 @@ class Job:
         A step can read only what went into its key. File locations are not in keys; the digests
         that are checked when the files are read stand in for them.
         """
-        keyed = "digest" if name == "location" else name.partition(".")[0]
+        keyed = {"location": "digest", "mask": "mask_digest"}.get(name, name.partition(".")[0])
         if keyed not in self.spec["columns"]:
             raise KeyError(f"the column '{name}' is not part of this step's key")
         with np.load(Path(self.spec["samples"], "table.npz")) as table:

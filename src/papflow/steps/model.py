@@ -4,7 +4,7 @@ from pathlib import Path
 
 from papflow.data.roles import roles
 from papflow.files import read_json
-from papflow.inference.folder import write_model
+from papflow.inference.folder import write_classifier
 from papflow.report.words import model_card
 from papflow.steps.job import Job, run
 
@@ -16,7 +16,9 @@ def main(job: Job) -> None:
     }
     about = {key: args["facts"][key] for key in ("classes", "abnormal")}
     about |= {"method": args["method"], "images": counts, "data_digest": args["digest"]}
-    write_model(folder, args["recipe"], about | {key: args[key] for key in ("seed", "versions")})
+    write_classifier(
+        folder, args["recipe"], about | {key: args[key] for key in ("seed", "versions")}
+    )
     record = read_json(Path(args["evaluation"], "evaluation.json"))
     (folder / "README.md").write_text(model_card(args, record, counts), encoding="utf-8")
 

@@ -1,0 +1,1 @@
+"""Outline cells and nuclei, and measure them."""

@@ -1,0 +1,29 @@
+"""Segment and measure every cell. True masks play no part, so test rows are treated as new ones."""
+
+import numpy as np
+
+from papflow.arrays import Floats
+from papflow.data.checked import read_checked
+from papflow.parallel import in_processes
+from papflow.progress import Progress
+from papflow.segment.features import cell_features
+from papflow.steps.job import Job, run
+from papflow.vectors import write_vectors
+
+
+def _one(file: str, digest: str, mpp: float) -> Floats:
+    return cell_features(read_checked(file, digest), mpp)
+
+
+def main(job: Job) -> None:
+    scales = job.column("mpp") * job.args["microns"]
+    rows = in_processes(
+        _one, job.column("location"), job.column("digest"), scales, workers=job.threads
+    )
+    features = np.stack(list(Progress(len(scales), job.say).over(rows)))
+    sample = np.arange(len(features))
+    write_vectors(job.out / "features.parquet", sample=sample, copy=0 * sample, features=features)
+
+
+if __name__ == "__main__":
+    run(main)
