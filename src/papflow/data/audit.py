@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from papflow.data.samples import Samples
-
-CELL_SIDE = 400  # px; a set whose typical image is no larger is taken for single cells
+from papflow.imaging.measure import CELL_SIDE
 
 
 def copies(table: pd.DataFrame) -> list[pd.DataFrame]:

@@ -6,6 +6,8 @@ import numpy as np
 from papflow.arrays import Floats, Pixels
 from papflow.imaging.resize import shrink
 
+CELL_SIDE = 400  # px; images no larger are taken for single cells
+
 
 def cielab(image: Pixels) -> Floats:
     return np.asarray(cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2Lab), np.float32)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from papflow.arrays import Bools, Floats, Pixels
-from papflow.imaging.measure import cielab, quality
+from papflow.imaging.measure import CELL_SIDE, cielab, quality
 from papflow.imaging.resize import shrink
 from papflow.segment.seed import outlines
 
@@ -20,14 +20,14 @@ NAMES = [
 ]
 FEWEST_PIXELS = 20
 LEVELS = 32  # of lightness, for texture
-MOST_SPOTS = 12
+MOST_SPOTS = 8
 
 
 def doubt_image(image: Pixels) -> str:
     """Why this is not one cell to outline, if there is a reason."""
     if quality(image)[0] < 2:
         return "blank: nothing stands out from the background"
-    if _spots(image) > MOST_SPOTS:
+    if max(image.shape) > CELL_SIDE and _spots(image) > MOST_SPOTS:
         return "it looks like a field of many cells; crop one cell an image"
     return ""
 

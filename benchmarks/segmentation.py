@@ -1,0 +1,108 @@
+"""The GrabCut scheme and the contour beside their alternatives, on one core.
+
+Usage: python benchmarks/segmentation.py DATA [STUDY]
+
+DATA holds the folders herlev, lbc and sipakmed. STUDY is the output of `papflow run` on herlev;
+with it, the U-Net's out-of-fold figures are shown too.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+from skimage import filters, segmentation
+from threadpoolctl import threadpool_limits
+
+from papflow.evaluate.overlap import FIGURES, overlap
+from papflow.imaging.read import read_image, read_mask
+from papflow.imaging.resize import shrink
+from papflow.segment.contour import chan_vese
+from papflow.segment.scheme import segment_cell, tidy
+
+DICE = [FIGURES.index("nucleus_dice"), FIGURES.index("cell_dice")]
+
+
+def timed(work, items):
+    start = time.process_time()
+    results = [work(item) for item in items]
+    return results, 1000 * (time.process_time() - start) / len(items)
+
+
+def multi_otsu(image):
+    grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), (0, 0), 2)
+    dark, light = filters.threshold_multiotsu(grey)
+    return tidy(grey <= light, grey <= dark)
+
+
+def opencv_grabcut(image):
+    """Five rounds for the cell from a rectangle, and five for the nucleus from its darkest part."""
+    height, width = image.shape[:2]
+    marks = np.zeros((height, width), np.uint8)
+    cv2.grabCut(image, marks, (2, 2, width - 4, height - 4), None, None, 5, cv2.GC_INIT_WITH_RECT)
+    cell = marks % 2 == 1
+    marks = np.where(multi_otsu(image) == 2, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
+    cv2.grabCut(image, marks, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
+    return tidy(cell, marks % 2 == 1)
+
+
+def cells(data):
+    files = sorted(data.glob("herlev/*/*.jpg"))
+    unseen = [file for number, file in enumerate(files) if number % 3]
+    print("Herlev: cells, Dice of nucleus and cell, ms a cell")
+    for name, segment, chosen in [
+        ("multi-Otsu", multi_otsu, files),
+        ("papflow", segment_cell, files),
+        ("papflow, cells that it was not tuned on", segment_cell, unseen),
+        ("cv2.grabCut, every 15th cell", opencv_grabcut, files[1::15]),
+        ("papflow, every 15th cell", segment_cell, files[1::15]),
+    ]:
+        masks, ms = timed(segment, [read_image(file) for file in chosen])
+        truths = [read_mask(file.with_name(f"{file.stem}-d.png"), file) for file in chosen]
+        nucleus, cell = np.mean(list(map(overlap, masks, truths)), axis=0)[DICE]
+        print(f"  {name:42}{len(chosen):4} {nucleus:.3f} {cell:.3f} {ms:5.0f}", flush=True)
+
+
+def learned(data, study):
+    table = pd.read_csv(study / "outlines.csv")
+    table["id"] = [Path(path).stem for path in table["path"]]
+    table = table.merge(pd.read_csv(data / "herlev_published_ratios.csv"), how="left", on="id")
+    print("Out of fold: cells, Dice of nucleus and cell, r with the published area ratio")
+    for name, rows in table.groupby("segmenter"):
+        r = rows["nucleus_to_cell"].corr(rows["nucleus_to_cell_area"])
+        dice = f"{rows['nucleus_dice'].mean():.3f} {rows['cell_dice'].mean():.3f}"
+        print(f"  {name:42}{len(rows):4} {dice} {r:.3f}", flush=True)
+
+
+def contours(data):
+    files = (
+        sorted(data.glob("lbc/*/*.jpg"))[150::300] + sorted(data.glob("sipakmed/*/*.jpg"))[40::80]
+    )
+    greys = [cv2.cvtColor(shrink(read_image(file), 512), cv2.COLOR_RGB2GRAY) for file in files]
+    ours, ms = timed(chan_vese, greys)
+    print(
+        f"Contour of {len(greys)} fields at 512 px: ms a field; Dice with papflow, mean and least"
+    )
+    print(f"  {'papflow':42}{ms:6.0f}")
+    for name, kind, options in [
+        ("skimage as it stops by default", float, {}),
+        ("skimage converged (3,000 steps)", np.float32, {"tol": 0, "max_num_iter": 3000}),
+    ]:
+        typed = [grey.astype(kind) for grey in greys]
+        masks, ms = timed(lambda grey, o=options: segmentation.chan_vese(grey, **o), typed)
+        dice = []
+        for grey, mine, mask in zip(greys, ours, masks, strict=True):
+            dark = mask if grey[mask].mean() < grey.mean() else ~mask
+            dice.append(2 * (dark & mine).sum() / (dark.sum() + mine.sum()))
+        print(f"  {name:42}{ms:6.0f} {np.mean(dice):.3f} {min(dice):.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        if len(sys.argv) > 2:
+            learned(Path(sys.argv[1]), Path(sys.argv[2]))
+        cells(Path(sys.argv[1]))
+        contours(Path(sys.argv[1]))
