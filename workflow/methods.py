@@ -1,6 +1,7 @@
 """The steps from images to one method's predictions. Equal steps get equal keys, and are shared."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from papflow.files import digest_of, file_digest, user_path, walk
@@ -144,7 +145,13 @@ def _shared(runs: list[Run], features: Step, extractor: dict[str, Any]) -> Sourc
 
 def local_digest(backbone: str) -> str | None:
     path = user_path(backbone)
+    if path.is_file():  # an ONNX file names any files beside it that hold its weights
+        graph = path.read_bytes()
+        beside = [
+            f for f in sorted(path.parent.iterdir()) if f.is_file() and bytes(Path(f.name)) in graph
+        ]
+        return digest_of([file_digest(file) for file in (path, *beside)])
     if not path.is_dir():
-        return file_digest(path) if path.is_file() else None
+        return None
     files = {str(file.relative_to(path)): file for file in walk(path)}
     return digest_of({name: file_digest(f) for name, f in files.items() if name[0] != "."})

@@ -178,4 +178,5 @@ class Plan(Graph):
             for label, network in method["networks"].items()
             if label in (method["use"] or method["networks"])
         }
-        return dict(method, name=name, sizes=self.sizes(method), networks=networks)
+        runs = sum(run != "final" for run in self._runs(method["runs"]))
+        return dict(method, name=name, runs=runs, sizes=self.sizes(method), networks=networks)

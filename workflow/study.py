@@ -42,12 +42,13 @@ class Study:
         logger.addFilter(_worth_showing)
         changes = dict(config)
         self.results = Path(changes.pop("results", "results"))
+        params = Path(changes.pop("params", "params.yaml"))
         self.plan: Plan | None = None
         real = workflow.is_main_process and not workflow.output_settings.dryrun
         with _plainly():
             if changes:
                 raise PapflowError("Change settings in params.yaml, not with --config.")
-            self.params = validate(read(Path("params.yaml")))
+            self.params = validate(read(params))
             self.gpu = int(self.params["device"] == "auto" and bool(hardware.cards()))
             self.lock = lock_results(self.results / "cache/lock") if real else None
         self.conda = str(environment(self.gpu))

@@ -38,14 +38,23 @@ def launch(params: Params, out: Path, cores: int, extra: list[str]) -> int:
         if not Path(source).exists():
             raise PapflowError(f"The data '{source}' does not exist. Check the path.")
     with claim_out(out, "run", map(Path, sources)):
-        with atomic(out / "params.yaml") as scratch:
+        with atomic(out / "cache/params.yaml") as scratch:
             text = yaml.safe_dump(params, sort_keys=False, allow_unicode=True)
-            scratch.write_text(f"# Written anew by each papflow run.\n{text}", encoding="utf-8")
-        command = [sys.executable, "-m", "snakemake", "--config", "results=."]
+            scratch.write_text(f"# The settings behind these results.\n{text}", encoding="utf-8")
+        command = [
+            sys.executable,
+            "-m",
+            "snakemake",
+            "--config",
+            "results=.",
+            "params=cache/params.yaml",
+        ]
         command += ["--snakefile", str(HOME / "Snakefile"), "--cores", str(cores)]
         command += ["--workflow-profile", str(HOME / "profiles/default")]
         # The graph depends on the data, so a dry run must first look at that.
         dry = {"-n", "--dry-run", "--dryrun"} & set(extra)
         if dry and (code := subprocess.call([*command, "check"], cwd=out)):
             return code
-        return subprocess.call(command + extra, cwd=out)
+        if (code := subprocess.call(command + extra, cwd=out)) == 0 and not dry:
+            (out / "cache/params.yaml").replace(out / "params.yaml")
+        return code

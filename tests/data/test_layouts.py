@@ -17,7 +17,7 @@ def listed(root, paths, unit="fields", ignore=()):
 
 
 def test_class_folders_among_clutter(tmp_path):
-    used = ["a/1.png", "a/deep/2.JPG", "b/slide-d.png", "b/3.tif"]
+    used = ["a/1.png", "a/deep/2.JPG", "b/3-d.png", "b/3.tif"]
     clutter = ["a/._1.png", "a/Thumbs.db", "__MACOSX/a/1.png", "a/notes.txt", "a/1_mask.png"]
     clutter += ["masks/1.png", "b/masks/3.png", "b/old/4.png", "b/5.heic", "cover.png"]
     listing = listed(tmp_path, used + clutter, ignore=["*/old"])
@@ -28,7 +28,7 @@ def test_class_folders_among_clutter(tmp_path):
 
 @pytest.mark.parametrize("shape", ["{part}/{label}", "{label}/{part}", "set/v1/{part}/{label}"])
 def test_train_and_test_folders_are_not_classes(tmp_path, shape):
-    parts = {"Train": "train", "val": "validation", "test": "test"}
+    parts = {"Training_set": "train", "val": "validation", "test": "test"}
     expected = {
         shape.format(part=folder, label=label) + "/1.png": (label, part)
         for folder, part in parts.items()
@@ -82,3 +82,14 @@ def test_real_sets(real_data, name, unit, images, ids, abnormal, folds):
     by_id = table.groupby(table["parent"] + table["slide"])["fold"].nunique()
     assert (len(by_id), by_id.max(), table["fold"].nunique()) == (ids, 1, folds)
     assert table["unit"].nunique() > 0.95 * ids, "look-alikes must not be taken for duplicates"
+
+
+def test_the_level_of_the_class_folders(tmp_path):
+    def paths(classes):
+        return [f"P{n}/{label}/1.png" for n in range(3) for label in classes]
+
+    assert {e.label for e in listed(tmp_path / "a", paths(["HSIL", "NILM"])).entries} == {
+        "HSIL",
+        "NILM",
+    }
+    assert "outer folders" in listed(tmp_path / "b", paths(["x", "y"])).problems[0]

@@ -106,3 +106,47 @@ def test_check_lists_all_problems_at_once(tmp_path):
     ignore = "data.ignore=[b_1.png, '*.jpg', rare, NILM/noid.png]"
     printed = command("papflow", "check", tmp_path, "--set", PATIENTS, "--set", ignore)
     assert "24 images" in printed and "5 folds, split by patient" in printed
+
+
+def test_a_pattern_finds_the_studys_patients_in_the_external_set(tmp_path):
+    class_folders(tmp_path / "lab")
+    for seed, name in enumerate(["NILM/NILM0_9", "NILM/new_0", "HSIL/other_0"], start=100):
+        save(tmp_path / f"ext/{name}.png", texture(seed))
+    samples = samples_of(tmp_path / "lab", PATIENTS, f"data.external={tmp_path / 'ext'}")
+    assert sorted(samples.external["patient"]) == ["new", "other"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "marked", "abnormal"),
+    [
+        ("SCC", "[]", ["HSIL", "SCC"]),
+        ("SCC", "[HSIL]", None),
+        ("odd", "[]", None),
+        ("odd", "[HSIL]", None),
+        ("odd", "[HSIL, odd]", ["HSIL", "odd"]),
+        ("benign", "[HSIL]", ["HSIL"]),
+    ],
+)
+def test_an_external_class_is_never_assumed_normal(tmp_path, extra, marked, abnormal):
+    class_folders(tmp_path / "lab")
+    for seed, name in enumerate(["HSIL", extra], start=100):
+        save(tmp_path / f"ext/{name}/a.png", texture(seed))
+    settings = [f"data.external={tmp_path / 'ext'}", f"data.classes.abnormal={marked}"]
+    samples = samples_of(tmp_path / "lab", *settings)
+    assert (None if samples.problems else samples.external_classes.abnormal) == abnormal
+
+
+@pytest.mark.parametrize(("extra", "abnormal"), [("Adenocarcinoma", 2), ("odd", 0)])
+def test_a_class_beside_a_public_layout_is_never_assumed_normal(tmp_path, extra, abnormal):
+    folders = ["normal_columnar", "light_dysplastic", extra]
+    write_images(tmp_path, [f"{folder}/{n}-1-1.png" for folder in folders for n in range(3)])
+    assert len(samples_of(tmp_path).classes.abnormal) == abnormal
+
+
+def test_odd_names_and_mixed_bit_depths_are_named(tmp_path):
+    class_folders(tmp_path)
+    save(tmp_path / "NILM/M\udcfcller.png", texture(90))
+    for seed, factor in enumerate([16, 16, 257]):
+        save(tmp_path / f"NILM/deep{seed}.png", texture(70 + seed)[..., 0] * np.uint16(factor))
+    name, depth = samples_of(tmp_path).problems
+    assert "rename" in name and depth.startswith("NILM/deep2.png: its values fill 16")

@@ -105,5 +105,17 @@ def test_unclear_sheets_are_refused_with_the_cause(folder, text, encoding, cause
 
 
 def test_images_that_the_sheet_forgets_are_named(folder):
+    write_images(folder, ["SCC/z.png"])
     listing = listed(folder, "\n".join([HEADER, *LINES[1:]]))
-    assert listing.left_out == [("img/a.png", "not in the sheet")]
+    assert listing.left_out == [(path, "not in the sheet") for path in ("SCC/z.png", "img/a.png")]
+
+
+def test_a_failed_formula_is_no_patient(folder):
+    assert "spreadsheet error #N/A" in listed(folder, CLEAN.replace("1e3", "#N/A")).problems[0]
+
+
+def test_a_path_from_another_computer_must_share_its_folder(tmp_path):
+    write_images(tmp_path, ["images/NILM/1.png"])
+    listing = listed(tmp_path, "image,label\nD:\\NILM\\1.png,NILM\nD:\\HSIL\\1.png,HSIL")
+    assert [entry.path for entry in listing.entries] == ["images/NILM/1.png"]
+    assert "not found" in listing.problems[0]

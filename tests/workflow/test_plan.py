@@ -9,6 +9,7 @@ from papflow.data import audit
 from papflow.params import HOME, override, read, validate
 from tests.helpers import class_folders, samples_of
 from workflow import keys
+from workflow.methods import local_digest
 from workflow.plan import Plan
 
 FROM_EVALUATE = {"evaluate", "model", "segmenter", "report"}
@@ -124,3 +125,12 @@ def test_an_edit_reruns_the_steps_that_import_it(plan, tmp_path, monkeypatch, re
     request.addfinalizer(keys.code_of.cache_clear)
     keys.code_of.cache_clear()
     assert changed(before, plan()) == rules
+
+
+def test_an_onnx_files_outside_weights_are_part_of_the_keys(tmp_path):
+    (tmp_path / "net.onnx").write_text("its weights are in net.onnx.data")
+    digests = set()
+    for weights in ("one", "two"):
+        (tmp_path / "net.onnx.data").write_text(weights)
+        digests.add(local_digest(str(tmp_path / "net.onnx")))
+    assert len(digests) == 2

@@ -112,8 +112,11 @@ def describe(samples: Samples, split_by: str, most: int | None = None) -> str:
         if "fold" in known["folds"]:
             how = "The given test set" if samples.fixed else f"{known['folds']['fold']} folds"
             lines += [f"{how}, split by {known['level']}"]
-        if len(samples.external):
-            lines += [f"{len(samples.external)} external images"]
+        if len(samples.external) and (theirs := samples.external_classes):
+            abnormal = {*theirs.abnormal} - {*known["classes"]} | {*known["abnormal"]}
+            counts = samples.external["label"].value_counts().items()
+            marked = [f"{n} × {name}{' (abnormal)' * (name in abnormal)}" for name, n in counts]
+            lines += [f"External: {', '.join(marked)}"]
         sets = copies(samples.table)
         same = [_copies_line(rows) for rows in sets if rows["label"].nunique() == 1]
         mixed = [_copies_line(rows) for rows in sets if rows["label"].nunique() > 1]

@@ -1,18 +1,13 @@
 """Merge, drop and order classes, and tell which are abnormal."""
 
-import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
+from papflow.data.grades import standard_grade
 from papflow.data.listing import Listing
 from papflow.errors import suggestion
 from papflow.params import Params
-
-# Names that need no explaining, mild to severe. Case and punctuation don't count.
-_NORMAL = {"nilm", "normal", "negative", "benign", "negativeforintraepitheliallesion"}
-_GRADES = ["abnormal", "positive", "ascus", "lsil", "cin1", "asch", "agc", "cin2", "hsil", "cin3"]
-_GRADES += ["ais", "scc", "adenocarcinoma", "carcinoma", "cancer", "malignant"]
 
 
 @dataclass
@@ -53,7 +48,7 @@ def settle_classes(listings: list[Listing], settings: Params) -> list[Classes]:
     dropped = set(known("drop", settings["drop"], spelling | final))
     marked = [final[name] for name in known("abnormal", settings["abnormal"], final)]
 
-    result = []
+    result: list[Classes] = []
     for listing in listings:
         origins: dict[str, set[str]] = {}
         kept = []
@@ -66,26 +61,54 @@ def settle_classes(listings: list[Listing], settings: Params) -> list[Classes]:
                 origins.setdefault(entry.label, set()).add(old)
                 kept.append(entry)
         listing.entries = kept
-        abnormal = [name for name in marked if name in origins] or _infer(origins, listing.abnormal)
+        grades = {label: _grade(members, listing) for label, members in origins.items()}
+        abnormal = [name for name in marked if name in origins]
+        if abnormal:
+            problems += _forgotten(abnormal, grades)
+        elif None not in grades.values():  # by their names, but only if no class is in doubt
+            abnormal = sorted(
+                (name for name in grades if grades[name]), key=lambda n: grades[n] or 0
+            )
+        if result:  # the external set
+            problems += _unplaced(result[0], abnormal, marked, grades)
         normal = sorted(set(origins) - set(abnormal), key=fold_case)
         result.append(Classes(normal + abnormal, abnormal))
     return result
 
 
-def _infer(origins: dict[str, set[str]], from_layout: list[str]) -> list[str]:
-    """Abnormal classes by the layout or by standard names, but only if no class is in doubt."""
+def _grade(members: set[str], listing: Listing) -> int | None:
+    """The worst grade of the classes merged into one; None if that is unknown or unclear."""
+    own = {fold_case(name): grade for name, grade in listing.grades.items()}
+    grades = [own.get(name, standard_grade(name)) for name in members]
+    known = [grade for grade in grades if grade is not None]
+    if len(known) < len(grades) or (min(known) == 0) != (max(known) == 0):
+        return None
+    return max(known)
 
-    def grade(name: str) -> int | None:
-        if from_layout:
-            order = [fold_case(known) for known in from_layout]
-            return order.index(name) + 1 if name in order else 0
-        plain = re.sub(r"[\W_]", "", name)
-        return 0 if plain in _NORMAL else _GRADES.index(plain) + 1 if plain in _GRADES else None
 
-    worst = {}
-    for label, members in origins.items():
-        grades = [value for name in members if (value := grade(name)) is not None]
-        if len(grades) < len(members) or (min(grades) == 0) != (max(grades) == 0):
-            return []
-        worst[label] = max(grades)
-    return sorted((label for label in worst if worst[label]), key=lambda label: worst[label])
+def _forgotten(abnormal: list[str], grades: dict[str, int | None]) -> list[str]:
+    """Calling mild grades normal is a choice. Calling a worse one normal is a slip."""
+    mildest = min(abnormal, key=lambda name: grades[name] or 99)
+    return [
+        f"data.classes.abnormal lists '{mildest}' but not '{name}', which is worse; add it"
+        for name, grade in grades.items()
+        if name not in abnormal and (grade or 0) > (grades[mildest] or 99)
+    ]
+
+
+def _unplaced(
+    study: Classes, abnormal: list[str], marked: list[str], grades: dict[str, int | None]
+) -> list[str]:
+    """Classes that only the external set has must be known to be normal or abnormal."""
+    new = [name for name in grades if name not in study.names]
+    if not 0 < len(study.abnormal) < len(study.names):
+        unclear = new
+    elif set(new) & set(marked):  # the user has been through them
+        unclear = []
+    else:
+        unclear = [name for name in new if name not in abnormal and grades[name] != 0]
+    return [
+        f"The external set has a class that the study lacks, '{name}'; merge or drop it in "
+        "data.classes, or list both sets' abnormal classes there"
+        for name in unclear
+    ]

@@ -44,7 +44,7 @@ def _stamp(file: Path | None) -> object:
 def _look(entry: Entry) -> Facts:
     where, regions = entry.path, [0, 0, 0]
     try:
-        image = read.read_image(entry.file)
+        image, bits = read.read_with_depth(entry.file)
         if entry.mask:
             where = f"{entry.mask.name}, the mask of {entry.path}"
             regions = np.bincount(read.read_mask(entry.mask, entry.file).ravel(), None, 3).tolist()
@@ -55,6 +55,7 @@ def _look(entry: Entry) -> Facts:
         "digest": file_digest(entry.file),
         "mask_digest": file_digest(entry.mask) if entry.mask else "",
         "outlined": all(regions[1:]),  # has a mask that shows both cytoplasm and nucleus
+        "bits": bits,
         "height": image.shape[0],
         "width": image.shape[1],
         # Rounded, so that another processor's last digits give the same keys.

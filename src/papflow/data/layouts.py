@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from papflow.data.listing import PARTS, Entry, Listing, find_masks
+from papflow.data.grades import standard_grade
+from papflow.data.listing import Entry, Listing, find_masks, part_named
 from papflow.errors import PapflowError
 from papflow.files import walk
 
@@ -75,13 +76,13 @@ def list_folder(root: Path, unit: str, ignore: list[str]) -> Listing:
     mask_of = {image: root / mask for mask, image in masks.items()}
     paths = [path for path in paths if path not in masks]
 
-    folders = {path: [f for f in path.parts[:-1] if f.lower() not in PARTS] for path in paths}
-    depth = _wrappers([names for names in folders.values() if names])
+    folders = {path: [f for f in path.parts[:-1] if not part_named(f)] for path in paths}
+    depth, doubt = _class_level([names for names in folders.values() if names])
     for path in paths:
         if len(folders[path]) <= depth:
             listing.left_out.append((path.as_posix(), "not inside a class folder"))
             continue
-        parts = [PARTS[folder.lower()] for folder in path.parts[:-1] if folder.lower() in PARTS]
+        parts = list(filter(None, map(part_named, path.parts[:-1])))
         entry = Entry(root / path, path.as_posix(), folders[path][depth], mask=mask_of.get(path))
         entry.part = parts[-1] if parts else ""
         listing.entries.append(entry)
@@ -94,19 +95,28 @@ def list_folder(root: Path, unit: str, ignore: list[str]) -> Listing:
         if _adopt(listing, layout):
             if layout is SIPAKMED:
                 _keep_unit(listing, unit)
-            break
+            return listing
+    listing.problems += [doubt] if doubt else []
     return listing
 
 
-def _wrappers(folders: list[list[str]]) -> int:
-    """How many levels, such as an archive's own folder, lie above the class folders."""
-    depth = 0
-    while len({names[depth] for names in folders}) == 1:
-        folders = [names for names in folders if len(names) > depth + 1]
-        if len({names[depth + 1] for names in folders}) == 0:
-            break
-        depth += 1
-    return depth
+def _class_level(folders: list[list[str]]) -> tuple[int, str]:
+    """How many folders lie above the class folders, and a message if that is unclear."""
+    levels = [
+        {names[depth] for names in folders if len(names) > depth}
+        for depth in range(max(map(len, folders), default=0))
+    ]
+    varied = [depth for depth, names in enumerate(levels) if len(names) > 1]
+    for depth in varied:  # standard names settle it, as in PATIENT/HSIL/
+        if sum(standard_grade(name) is not None for name in levels[depth]) > 1:
+            return depth, ""
+    if len(varied) > 1 and len(levels[varied[1]]) < len(levels[varied[0]]):
+        outer, inner = (", ".join(sorted(levels[depth])[:3]) for depth in varied[:2])
+        return varied[0], (
+            f"The classes could be the outer folders ({outer}) or the inner ones ({inner}); "
+            "list the images and their labels in a sample sheet"
+        )
+    return (varied[0] if varied else max(len(levels) - 1, 0)), ""
 
 
 def _adopt(listing: Listing, layout: Layout) -> bool:
@@ -115,10 +125,12 @@ def _adopt(listing: Listing, layout: Layout) -> bool:
     known = [(entry, match) for entry in listing.entries if (match := pattern.search(entry.path))]
     if 2 * len(known) <= len(listing.entries) or len({match[1] for _, match in known}) < 2:
         return False
+    ranks = {name.casefold(): rank for rank, name in enumerate(layout.abnormal, start=1)}
     for entry, match in known:
         entry.label = match[1]
+        listing.grades[entry.label] = ranks.get(entry.label.casefold(), 0)
         layout.identify(entry)
-    listing.layout, listing.abnormal = layout.name, layout.abnormal
+    listing.layout = layout.name
     return True
 
 

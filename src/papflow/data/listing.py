@@ -1,5 +1,6 @@
 """What a folder or sheet says about its files, before any image is opened."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
@@ -7,16 +8,12 @@ from pathlib import Path, PurePath
 
 from papflow.imaging.read import SUFFIXES
 
-PARTS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation"], "validation"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
+_PART = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[_ -]?(?:set|data|images))?", re.I)
 _SYSTEM = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
 _NOTES = {".dat", ".txt", ".md", ".csv", ".tsv", ".xls", ".xlsx", ".json", ".geojson", ".xml"}
 _NOTES |= {".pdf", ".doc", ".docx", ".dvc", ".zip", ".7z", ".yaml"}
 _MASK_FOLDER = re.compile(r"(.*[_ -])?(masks?|outlines?|segmentations?|ground.?truth)", re.I)
-_MASK_NAME = re.compile(r"(.+?)(?:[_ .-](?:mask|seg|outline)|-d)", re.I)
+_MASK_NAME = re.compile(r"(.+?)[_ .-](?:mask|seg|outline)|(\d+-\d+-\d+)-d", re.I)
 
 
 @dataclass
@@ -37,7 +34,7 @@ class Entry:
 class Listing:
     layout: str
     entries: list[Entry] = field(default_factory=list)
-    abnormal: list[str] = field(default_factory=list)  # mild to severe, if the layout knows
+    grades: dict[str, int] = field(default_factory=dict)  # of a public set's classes; 0 is normal
     parent_level: str = "parent image"
     ignored: list[tuple[str, str]] = field(default_factory=list)  # path and reason: expected
     left_out: list[tuple[str, str]] = field(default_factory=list)  # worth the user's look
@@ -46,12 +43,24 @@ class Listing:
     def set_aside(self, path: PurePath, patterns: list[str]) -> bool:
         """Record a file that cannot be a sample, and say whether it was one of those."""
         if reason := unwanted(path, patterns) or companion(path):
-            self.ignored.append((path.as_posix(), reason))
+            self.ignored.append((printable(path), reason))
         elif path.suffix.lower() not in SUFFIXES:
-            self.left_out.append((path.as_posix(), "not a JPEG, PNG, BMP or TIFF file"))
+            self.left_out.append((printable(path), "not a JPEG, PNG, BMP or TIFF file"))
+        elif printable(path) != path.as_posix():
+            self.problems.append(f"{printable(path)}: its name is not Unicode text; rename it")
         else:
             return False
         return True
+
+
+def printable(path: PurePath) -> str:
+    return os.fsencode(path.as_posix()).decode(errors="replace")
+
+
+def part_named(text: str) -> str:
+    """`train`, `validation` or `test` for names such as Training_set; otherwise nothing."""
+    match = _PART.fullmatch(text)
+    return match[1].lower().replace("val", "validation") if match else ""
 
 
 def unwanted(path: PurePath, patterns: list[str]) -> str:
@@ -78,12 +87,5 @@ def find_masks(paths: list[PurePath]) -> dict[PurePath, PurePath | None]:
         if any(_MASK_FOLDER.fullmatch(folder) for folder in path.parts[:-1]):
             masks[path] = None
         elif match := _MASK_NAME.fullmatch(path.stem):
-            image = by_stem.get((path.parent, match[1].casefold()))
-            # `slide-d` may well be the fourth of `slide-a`, `slide-b`, ...
-            if (
-                image
-                or not path.stem.lower().endswith("-d")
-                or re.fullmatch(r"[\d-]{20,}", match[1])
-            ):
-                masks[path] = image
+            masks[path] = by_stem.get((path.parent, (match[1] or match[2]).casefold()))
     return masks

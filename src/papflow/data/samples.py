@@ -38,10 +38,19 @@ class Samples:
 def build_samples(params: Params, threads: int = 1, memory: Path | None = None) -> Samples:
     data = params["data"]
     listings = [list_source(data["source"], data)]
-    if data["group_pattern"]:
-        apply_pattern(listings[0], data["group_pattern"])
+    notes = []
+    if pattern := data["group_pattern"]:
+        listings[0].problems += [
+            f"{path}: data.group_pattern finds no id here; change the pattern or the name"
+            for path in apply_pattern(listings[0], pattern)
+        ]
     if data["external"]:
         listings.append(list_source(data["external"], data))
+        if pattern and (missed := apply_pattern(listings[1], pattern)):
+            notes.append(
+                f"{len(missed)} external images have no id by data.group_pattern, so they were "
+                "not checked for patients that the study has too."
+            )
     elif data["holdout_site"] is not None:
         listings.append(_hold_out(listings[0], str(data["holdout_site"])))
     classes = settle_classes(listings, data["classes"])
@@ -54,6 +63,7 @@ def build_samples(params: Params, threads: int = 1, memory: Path | None = None) 
         [item for listing in listings for item in listing.ignored],
         [item for listing in listings for item in listing.left_out],
         [item for listing in listings for item in listing.problems],
+        notes=notes,
     )
     if len(classes[0].names) < 2:
         found = ", ".join(classes[0].names) or "none"
@@ -67,7 +77,7 @@ def build_samples(params: Params, threads: int = 1, memory: Path | None = None) 
 
 
 def _hold_out(listing: Listing, site: str) -> Listing:
-    held = Listing(listing.layout, abnormal=listing.abnormal)
+    held = Listing(listing.layout, grades=listing.grades)
     sites = {entry.site for entry in listing.entries if entry.site}
     held.entries = [e for e in listing.entries if fold_case(e.site) == fold_case(site)]
     listing.entries = [e for e in listing.entries if fold_case(e.site) != fold_case(site)]
@@ -92,6 +102,12 @@ def _table(listings: list[Listing], threads: int, memory: Path | None) -> pd.Dat
     if not rows:
         return pd.DataFrame({"external": pd.Series(dtype=bool)})
     table = pd.DataFrame(rows).drop(columns="file")
+    deep = table[table["bits"] > 0]
+    for row in deep[deep["bits"] != deep["bits"].mode().max()].itertuples():
+        listings[0].problems.append(
+            f"{row.path}: its values fill {row.bits} of its 16 bits, unlike most of the set, so "
+            "its brightness is in doubt; export all images with 8 bits"
+        )
     small = thumbnails(table.pop("thumbnail").tolist())
     table["picture"] = duplicate_sets(small, table["digest"].tolist())
     return table
@@ -172,9 +188,3 @@ def _check_external(samples: Samples, classes: Classes) -> None:
             )
         return
     _add_groups(samples.external, classes.names)
-    unknown = [name for name in classes.names if name not in samples.classes.names]
-    if unknown and not (classes.abnormal and samples.classes.abnormal):
-        samples.problems.append(
-            f"The external set has classes that the study lacks ({', '.join(unknown)}); merge or "
-            "drop them in data.classes, or list both sets' abnormal classes there"
-        )

@@ -2,13 +2,14 @@
 
 import math
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePath, PureWindowsPath
 
-from papflow.data.listing import PARTS, Entry, Listing, companion, find_masks, unwanted
+from papflow.data.listing import Entry, Listing, companion, find_masks, part_named, unwanted
 from papflow.data.sheet import read_sheet
 from papflow.errors import PapflowError
 from papflow.files import walk
@@ -38,9 +39,9 @@ class _Finder:
                 return Path(os.path.abspath(file))
         wanted = _folded(typed)
         named = self._by_name.get(wanted[-1], []) if wanted else []
-        if typed.anchor:  # from another computer: the longest end of it that exists here
-            named = [(parts, file) for parts, file in named if wanted[-len(parts) :] == parts]
-            files = [file for parts, file in named if len(parts) == max(len(p) for p, _ in named)]
+        if typed.anchor:  # from another computer: the file that shares the longest end of it
+            shared = {file: count for parts, file in named if (count := _shared_end(parts, wanted))}
+            files = [file for file, count in shared.items() if count == max(shared.values())]
         else:
             files = [file for parts, file in named if parts == wanted]
             files = files or [file for parts, file in named if parts[-len(wanted) :] == wanted]
@@ -50,6 +51,13 @@ class _Finder:
         if not files:
             raise PapflowError(f"'{text}' was not found; paths start from the sheet's folder")
         return files[0]
+
+
+def _shared_end(found: tuple[str, ...], typed: tuple[str, ...]) -> int:
+    """How many last parts agree. The name alone is too few, as B/1.png is not A/1.png."""
+    most = min(len(found), len(typed))
+    count = max(n for n in range(1, most + 1) if found[-n:] == typed[-n:])
+    return count if count >= min(2, len(found)) else 0
 
 
 def _folded(path: PurePath) -> tuple[str, ...]:
@@ -102,16 +110,19 @@ def _entry(row: dict[str, str], find: _Finder) -> Entry:
     for column in ("image", "label"):
         if not row[column]:
             raise PapflowError(f"the {column} is empty; fill it in or delete the row")
+    for column, text in row.items():
+        if re.fullmatch(r"#(N/?[AV]|[A-Z/0]+[!?])", text):
+            raise PapflowError(f"the {column} is the spreadsheet error {text}; mend the formula")
     file = find(row["image"])
     entry = Entry(file, _shown(file, find.root), row["label"])
     entry.patient, entry.slide, entry.site = (row.get(c, "") for c in ("patient", "slide", "site"))
     if part := row.get("split"):
-        if part.lower() not in PARTS:
+        if not part_named(part):
             raise PapflowError(f"the split is '{part}'; write train, validation or test")
-        entry.part = PARTS[part.lower()]
+        entry.part = part_named(part)
     if mask := row.get("mask"):
         entry.mask = find(mask)
-    if text := row.get("mpp"):
+    if text := row.get("mpp", ""):
         try:
             entry.mpp = float(text.replace(",", "."))
         except ValueError:
@@ -122,17 +133,21 @@ def _entry(row: dict[str, str], find: _Finder) -> Entry:
 
 
 def _account_for_rest(listing: Listing, root: Path, listed: set[Path], ignore: list[str]) -> None:
-    """Name the files that lie beside listed images but are not in the sheet."""
+    """Name the files beside listed images, and the other images below the sheet's folder."""
     masks = {entry.mask for entry in listing.entries if entry.mask}
     listing.ignored += [(_shown(mask, root), "mask") for mask in sorted(masks)]
-    for folder in sorted({file.parent for file in listed}):
-        files = [file for file in sorted(folder.iterdir()) if not file.is_dir()]
-        other_masks = find_masks([PurePath(file.name) for file in files])
-        for file in files:
-            path = PurePath(_shown(file, root))
-            if file in listed or file in masks or listing.set_aside(path, ignore):
-                continue
-            if PurePath(file.name) in other_masks:
-                listing.ignored.append((path.as_posix(), "mask"))
-            else:
-                listing.left_out.append((path.as_posix(), "not in the sheet"))
+    folders = {file.parent for file in listed}
+    files = {file for folder in folders for file in folder.iterdir() if not file.is_dir()}
+    if inside := [folder for folder in folders if folder.is_relative_to(root)]:
+        # One level up finds a class that the sheet forgot, without searching a whole home folder.
+        top = Path(os.path.commonpath([f if f == root else f.parent for f in inside]))
+        files |= {file for file in walk(top) if file.suffix.lower() in SUFFIXES}
+    paths = {file: PurePath(_shown(file, root)) for file in sorted(files)}
+    other_masks = find_masks(list(paths.values()))
+    for file, path in paths.items():
+        if file in listed or file in masks or listing.set_aside(path, ignore):
+            continue
+        if path in other_masks:
+            listing.ignored.append((path.as_posix(), "mask"))
+        else:
+            listing.left_out.append((path.as_posix(), "not in the sheet"))

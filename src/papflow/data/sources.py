@@ -83,15 +83,13 @@ def _sheet_in(folder: Path, ignore: list[str]) -> Path | None:
     return sheets[0] if sheets else None
 
 
-def apply_pattern(listing: Listing, pattern: str) -> None:
-    """Take ids from file names or, if the pattern has a slash, from whole paths."""
-    compiled = re.compile(pattern)
+def apply_pattern(listing: Listing, pattern: str) -> list[str]:
+    """Take ids from file names or, if the pattern has a slash, from paths. Return the misses."""
+    compiled, missed = re.compile(pattern), []
     for entry in listing.entries:
         match = compiled.search(entry.path if "/" in pattern else entry.file.name)
         if not match or not any(match.groups()):
-            listing.problems.append(
-                f"{entry.path}: data.group_pattern finds no id here; change the pattern or the name"
-            )
+            missed.append(entry.path)
             continue
         named = match.groupdict()
         entry.patient = entry.patient or named.get("patient") or ""
@@ -99,3 +97,4 @@ def apply_pattern(listing: Listing, pattern: str) -> None:
         if not {"patient", "slide"} & set(named):
             entry.parent = "-".join(text for text in match.groups() if text)
             listing.parent_level = "file-name group"
+    return missed

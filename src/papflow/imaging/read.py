@@ -44,14 +44,19 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 
 
 def read_image(path: Path) -> Pixels:
+    return read_with_depth(path)[0]
+
+
+def read_with_depth(path: Path) -> tuple[Pixels, int]:
+    """The pixels, and how many bits a 16-bit file was taken to use (0 for any other)."""
     with _opened(path) as image:
         if _is_stack(image):
             raise UnreadableError("it is a stack of several pages; export one RGB image a file")
         if image.mode in ("F", "I"):
             raise UnreadableError("it has 32-bit or signed pixels; export it with 8 or 16 bits")
-        upright = _read_deep(path, image) if _is_deep(image) else image
+        upright, bits = _read_deep(path, image) if _is_deep(image) else (image, 0)
         ImageOps.exif_transpose(upright, in_place=True)
-        return np.asarray(_to_rgb(upright))
+        return np.asarray(_to_rgb(upright)), bits
 
 
 def _is_stack(image: Image.Image) -> bool:
@@ -71,7 +76,7 @@ def _is_deep(image: Image.Image) -> bool:
     return 16 in bits or (image.format == "PNG" and ";16" in str(tiles[0].args))
 
 
-def _read_deep(path: Path, image: Image.Image) -> Image.Image:
+def _read_deep(path: Path, image: Image.Image) -> tuple[Image.Image, int]:
     """Pillow keeps only the high byte of 16-bit colour, which blackens 12-bit camera data."""
     deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if deep is None:
@@ -81,13 +86,14 @@ def _read_deep(path: Path, image: Image.Image) -> Image.Image:
     colour = deep[..., 2::-1] if deep.ndim == 3 else deep
     # Cameras store 10, 12 or 14 bits in 16. A bright-field image has a bright background, so
     # its highest value tells which.
-    top = next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if colour.max() < 2**bits)
+    bits = next(bits for bits in (8, 10, 12, 14, 16) if colour.max() < 2**bits)
+    top = 2**bits - 1
     result = Image.fromarray(cv2.convertScaleAbs(np.ascontiguousarray(colour), alpha=255 / top))
     if deep.ndim == 3 and deep.shape[2] == 4:
         result.putalpha(Image.fromarray((deep[..., 3] // 256).astype(np.uint8)))
     if image.format == "PNG":  # OpenCV has already turned a TIFF
         result.info["exif"] = image.getexif().tobytes()
-    return result
+    return result, bits
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -72,7 +72,7 @@ def findings(name: str, facts: Record, record: Record) -> Iterator[tuple[bool, s
         if image - group >= 0.03:
             yield True, f"{text}: a split by image adds {100 * (image - group):.1f} false points."
         else:
-            yield False, f"{text}, so leakage makes little difference here."
+            yield False, f"{text}, so sharing {facts['group_level']}s adds little to its score."
     for pair in record["pairs"]:
         if (pair["first"], pair["second"]) == (name, "colour"):
             colour = percent(record["methods"]["colour"]["image"]["overall"]["accuracy"][0])
@@ -134,7 +134,9 @@ def describe_method(method: Record) -> str:
         text += f", reduced by PCA to {variance:.0%} of their variance"
         text += " for each network," if method["pca"]["per_network"] else ","
     heads = " and ".join(HEADS[kind] for kind in method["classify"]["heads"])
-    return f"{text} and classified by {heads}, tuned and calibrated on the validation fold."
+    runs = "one run only" if method["runs"] == 1 else f"{method['runs']} runs, pooled"
+    text += f" and classified by {heads}, tuned and calibrated on the validation fold."
+    return f"{text} Its figures are from {runs}."
 
 
 def describe_study(about: Record) -> str:
@@ -145,8 +147,8 @@ def describe_study(about: Record) -> str:
     else:
         text += (
             f"were dealt into {facts['folds']['fold']} stratified folds by {facts['level']}, with "
-            "duplicates kept together. Each run tested on one fold, validated on the next and "
-            "trained on the rest; test predictions were pooled."
+            "duplicates kept together. A run tests on one fold, validates on the next and trains "
+            "on the rest."
         )
     return f"{text} Intervals are from 1,000 bootstrap resamples of {facts['group_level']}s."
 

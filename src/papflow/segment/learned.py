@@ -21,8 +21,12 @@ class UNet:
         """A cell has no up or left, so four mirror images are scored and averaged."""
         flips = [(), (0,), (1,), (0, 1)]
         small = resize(image, self.size)
-        views = self.stage(np.stack([np.flip(small, axes) for axes in flips]))
-        scores = np.mean([np.flip(view, axes) for view, axes in zip(views, flips, strict=True)], 0)
-        p = softmax(scores.reshape(-1, 3)).reshape(scores.shape)
+        scores = self.stage(np.stack([np.flip(small, axes) for axes in flips]))
+        views = softmax(scores.reshape(-1, 3)).reshape(scores.shape)
+        p = np.mean([np.flip(view, axes) for view, axes in zip(views, flips, strict=True)], axis=0)
+        # The surest blob is the nucleus. A fold in the cytoplasm may well be the largest.
+        blobs = cv2.connectedComponents((p[..., 2] > 0.3).astype(np.uint8))[1]
+        surest = np.argmax(cv2.GaussianBlur(p[..., 2], (0, 0), 1))
+        p[..., 2] *= (blobs == 0) | (blobs == blobs.flat[surest])
         p = np.asarray(cv2.resize(p, image.shape[1::-1], interpolation=cv2.INTER_LINEAR))
         return tidy(p[..., 0] < 0.5, p[..., 2] > 0.5)

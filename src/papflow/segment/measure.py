@@ -27,7 +27,7 @@ def doubt_image(image: Pixels) -> str:
     """Why this is not one cell to outline, if there is a reason."""
     if quality(image)[0] < 2:
         return "blank: nothing stands out from the background"
-    if max(image.shape) > CELL_SIDE and _spots(image) > MOST_SPOTS:
+    if is_field(image):
         return "it looks like a field of many cells; crop one cell an image"
     return ""
 
@@ -37,6 +37,10 @@ def doubt_mask(mask: Pixels) -> str:
         if (pixels := int((mask == value).sum())) < FEWEST_PIXELS:
             return f"the {part} is too small to measure ({pixels} px)"
     return ""
+
+
+def is_field(image: Pixels) -> bool:
+    return bool(max(image.shape) > CELL_SIDE and _spots(image) > MOST_SPOTS)
 
 
 def _spots(image: Pixels) -> int:

@@ -4,9 +4,11 @@ import numpy as np
 
 from papflow.arrays import Floats
 from papflow.data.checked import read_checked
+from papflow.errors import PapflowError
 from papflow.parallel import in_processes
 from papflow.progress import Progress
 from papflow.segment.features import cell_features
+from papflow.segment.measure import is_field
 from papflow.steps.job import Job, run
 from papflow.vectors import write_vectors
 
@@ -16,10 +18,15 @@ def _one(file: str, digest: str, mpp: float) -> Floats:
 
 
 def main(job: Job) -> None:
+    files, digests = job.column("location"), job.column("digest")
+    some = range(0, len(files), max(1, len(files) // 20))
+    if sum(is_field(read_checked(files[i], digests[i])) for i in some) > len(some) / 2:
+        raise PapflowError(
+            "These images are fields of many cells, and measuring needs one cell an image. Use "
+            "another method or, for SIPaKMeD, set data.unit to cells."
+        )
     scales = job.column("mpp") * job.args["microns"]
-    rows = in_processes(
-        _one, job.column("location"), job.column("digest"), scales, workers=job.threads
-    )
+    rows = in_processes(_one, files, digests, scales, workers=job.threads)
     features = np.stack(list(Progress(len(scales), job.say).over(rows)))
     sample = np.arange(len(features))
     write_vectors(job.out / "features.parquet", sample=sample, copy=0 * sample, features=features)
