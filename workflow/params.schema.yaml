@@ -43,7 +43,7 @@ properties:
     default: {}
     properties:
       train: {type: boolean, default: true}
-      size: {type: integer, minimum: 32, maximum: 512, default: 96}
+      size: {type: integer, minimum: 32, maximum: 512, multipleOf: 32, default: 96}
       epochs: {type: integer, minimum: 1, default: 20}
       learning_rate: {type: number, exclusiveMinimum: 0, maximum: 1, default: 0.002}
       backbone: {type: string, minLength: 1, default: "hf://timm/resnet18.a1_in1k"}

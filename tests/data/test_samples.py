@@ -54,6 +54,7 @@ def test_blank_images_are_not_duplicates_of_one_another(tmp_path):
         ("patient,slide", lambda n: f"{'pP'[n // 10]}{n % 10},", "patient", 10),
         ("patient,slide", lambda n: f"{f'p{n % 10}' * (n > 0)},s{n % 10}", "slide", 10),
         ("patient,slide", lambda n: f"{f'p{n % 10}' * (n > 0)},", "image", 11),
+        ("patient", lambda n: f"p{n % 10}" if n else "Unknown", "image", 11),
         ("slide", lambda n: f"s{n % 10}", "slide", 10),
         ("site", lambda n: "A", "image", 20),
     ],

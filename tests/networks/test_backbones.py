@@ -8,7 +8,8 @@ from papflow.errors import PapflowError
 from papflow.imaging.batches import Versions
 from papflow.imaging.transform import paper_transform
 from papflow.networks.backbones import add_head, build
-from papflow.networks.train import Task, train
+from papflow.networks.train import Task, set_precision, train
+from papflow.networks.unet import build_unet
 from papflow.params import HOME, read, validate
 from tests.helpers import texture
 
@@ -88,3 +89,11 @@ def test_a_failed_download_is_an_error(monkeypatch):
     monkeypatch.setattr("keras.src.utils.file_utils.get_file", refuse)
     with pytest.raises(PapflowError, match="URL fetch failure"):
         build(network("VGG16", pretrained=True), 32)
+
+
+@pytest.mark.parametrize("precision", ["float32", "mixed_bfloat16"])
+def test_the_unet_treats_each_image_on_its_own(tiny_backbone, precision):
+    model = build_unet(network(tiny_backbone, outputs=["conv1_relu", "stack1_block0_out"]), 32)
+    set_precision(model, precision)
+    images = np.stack([texture(seed, (60 * seed,) * 3, (32, 32)) for seed in range(3)])
+    assert np.asarray(model(images))[:1] == pytest.approx(np.asarray(model(images[:1])), abs=1e-2)

@@ -2,6 +2,7 @@ import keras
 import numpy as np
 import pytest
 
+from papflow.errors import PapflowError
 from papflow.imaging.batches import Versions
 from papflow.inference.runtime import Stage
 from papflow.networks.backbones import add_head
@@ -65,3 +66,10 @@ def test_the_path_for_gpus_computes_what_the_export_does(tmp_path, monkeypatch):
     export(add_head((6,), None, 2, 0.5)[1], tmp_path / "top")
     (stage,) = gpu_stages([tmp_path / "top.keras"], 1)
     assert stage(X) == pytest.approx(Stage(tmp_path / "top.onnx", 1)(X), abs=1e-4)
+
+
+def test_an_export_that_stays_in_training_mode_is_refused(tmp_path):
+    pixels = keras.Input((8, 8, 3))
+    sticky = keras.layers.BatchNormalization()(keras.layers.Resizing(16, 16)(pixels))
+    with pytest.raises(PapflowError, match="does not compute what Keras does"):
+        export(keras.Model(pixels, sticky), tmp_path / "net")

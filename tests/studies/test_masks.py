@@ -24,7 +24,10 @@ def study(tmp_path_factory, tiny_backbone):
     methods["fusion"]["classify"]["trees"] = methods["morphometry"]["classify"]["trees"] = 20
     segmenter = {"backbone": str(tiny_backbone), "outputs": ["conv1_relu", "stack1_block0_out"]}
     params = {"device": "cpu", "split": {"runs": 1}, "run": ["fusion", "morphometry"]}
-    params |= {"methods": methods, "segmenter": segmenter | {"size": 48, "learning_rate": 0.01}}
+    params |= {
+        "methods": methods,
+        "segmenter": segmenter | {"size": 64, "epochs": 12, "learning_rate": 0.01},
+    }
     (root / "params.yaml").write_text(yaml.safe_dump(params))
     command("papflow", "run", "data", "--out", "out", "--params", "params.yaml", cwd=root)
     return root

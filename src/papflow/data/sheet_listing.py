@@ -15,6 +15,8 @@ from papflow.errors import PapflowError
 from papflow.files import walk
 from papflow.imaging.read import SUFFIXES
 
+_NO_ID = {"n/a", "unknown", "missing", "?", "-"}  # but NA may be someone's initials
+
 
 class _Finder:
     """Resolves a path typed on another system: other slashes, case, drive or no extension."""
@@ -115,7 +117,10 @@ def _entry(row: dict[str, str], find: _Finder) -> Entry:
             raise PapflowError(f"the {column} is the spreadsheet error {text}; mend the formula")
     file = find(row["image"])
     entry = Entry(file, _shown(file, find.root), row["label"])
-    entry.patient, entry.slide, entry.site = (row.get(c, "") for c in ("patient", "slide", "site"))
+    entry.patient, entry.slide, entry.site = (
+        "" if (text := row.get(name, "")).casefold() in _NO_ID else text
+        for name in ("patient", "slide", "site")
+    )
     if part := row.get("split"):
         if not part_named(part):
             raise PapflowError(f"the split is '{part}'; write train, validation or test")

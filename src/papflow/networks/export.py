@@ -17,7 +17,7 @@ def export(model: keras.Model, stem: Path) -> None:
     shape, dtype = model.input_shape[1:], model.inputs[0].dtype
     high = 255 if dtype == "uint8" else 1
     example = np.random.default_rng(0).uniform(0, high, (2, *shape)).astype(dtype)
-    expected = keras.ops.convert_to_numpy(model(example))
+    expected = keras.ops.convert_to_numpy(model(example, training=False))
     model.save(stem.with_suffix(".keras"))
     model.export(str(stem.with_suffix(".onnx")), format="onnx", verbose=False)
     actual = Stage(stem.with_suffix(".onnx"), threads=1)(example)

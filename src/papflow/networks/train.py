@@ -32,7 +32,7 @@ def set_precision(model: keras.Model, precision: str) -> None:
     for layer in model.layers:
         if isinstance(layer, keras.Model):
             set_precision(layer, precision)
-        elif not layer.name.startswith("scores"):  # the loss needs float32
+        elif layer.name != "scores":  # the loss needs float32
             layer.dtype_policy = precision
 
 

@@ -23,12 +23,17 @@ def build_unet(network: Params, size: int) -> keras.Model:
     *skips, values = encoder(network, pixels)
     values = _convolve(values, WIDTHS[-1], 1)
     for level, skip in reversed(list(enumerate(skips))):
-        values = layers.Resizing(*skip.shape[1:3])(values)
+        values = _enlarge(values, skip.shape[1])
         width = WIDTHS[min(level, len(WIDTHS) - 1)]
         values = _convolve(layers.Concatenate()([values, _convolve(skip, width, 1)]), width, 3)
     # Scores are smooth, so the last doubling needs no convolution of its own.
     scores = layers.Conv2D(3, 1, name="scores")(values)
-    return keras.Model(pixels, layers.Resizing(size, size, name="scores_resized")(scores))
+    return keras.Model(pixels, _enlarge(scores, size))
+
+
+def _enlarge(values: Any, size: int) -> Any:
+    """Not layers.Resizing, which puts every layer after it in training mode unless told not to."""
+    return ops.cast(ops.image.resize(values, (size, size)), "float32")
 
 
 def _convolve(values: Any, width: int, kernel: int) -> Any:
