@@ -73,10 +73,11 @@ def findings(name: str, facts: Record, record: Record) -> Iterator[tuple[bool, s
             yield True, f"{text}: a split by image adds {100 * (image - group):.1f} false points."
         else:
             yield False, f"{text}, so sharing {facts['group_level']}s adds little to its score."
+    baselines = {"colour": "Colour alone, with no shape,", "probe": "The probe, a small frozen network,"}
     for pair in record["pairs"]:
-        if (pair["first"], pair["second"]) == (name, "colour"):
-            colour = percent(record["methods"]["colour"]["image"]["overall"]["accuracy"][0])
-            text = f"Colour alone, with no shape, is right on {colour} of images"
+        if pair["first"] == name and (other := pair["second"]) in baselines:
+            accuracy = percent(record["methods"][other]["image"]["overall"]["accuracy"][0])
+            text = f"{baselines[other]} is right on {accuracy} of images"
             if pair["difference"] > 0 and pair["p_grouped"] < 0.05:
                 yield False, f"{text}; {name} is clearly better."
             else:
