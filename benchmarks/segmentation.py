@@ -50,7 +50,7 @@ def opencv_grabcut(image):
 
 def cells(data):
     files = sorted(data.glob("herlev/*/*.jpg"))
-    unseen = [file for number, file in enumerate(files) if number % 3]
+    unseen = [file for number, file in enumerate(files) if number % 3 and number % 5]
     print("Herlev: cells, Dice of nucleus and cell, ms a cell")
     for name, segment, chosen in [
         ("multi-Otsu", multi_otsu, files),

@@ -62,10 +62,10 @@ def test_the_contour_agrees_with_scikit_images_level_set():
 
 def test_the_contour_keeps_cells_and_blanks_glass():
     image = np.full((700, 900, 3), 230, np.uint8)
-    assert not keep_cells(image).any()
-    image[100:400, 200:500] = 120
+    assert (keep_cells(image) == 230).all()
+    image[100:400, 200:500], image[600:603, 50:53] = 120, 200
     kept = keep_cells(image)
-    assert (kept[105:395, 205:495] == 120).all() and not kept[410:].any()
+    assert (kept[105:395, 205:495] == 120).all() and (kept[410:] == 230).all()
 
 
 def test_enhancement_is_the_mean_filter_minus_its_laplacian():

@@ -19,10 +19,11 @@ def enhance(image: Pixels) -> Pixels:
 
 
 def keep_cells(image: Pixels) -> Pixels:
-    """Black outside the contour, as in the paper."""
+    """Blank all else with its mean colour. Black would make the cut itself the strongest edge."""
     cells = chan_vese(cv2.cvtColor(shrink(image, CONTOUR_SIDE), cv2.COLOR_RGB2GRAY))
     full = np.asarray(cv2.resize(cells * np.uint8(255), image.shape[1::-1])) > 127
-    return np.asarray(cv2.bitwise_and(image, image, mask=full.view(np.uint8)))
+    glass = np.round(cv2.mean(image, (~full).view(np.uint8))[:3]).astype(np.uint8)
+    return np.where(full[..., None], image, glass)
 
 
 STEPS = {"enhance": enhance, "contour": keep_cells}

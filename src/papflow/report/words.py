@@ -73,7 +73,10 @@ def findings(name: str, facts: Record, record: Record) -> Iterator[tuple[bool, s
             yield True, f"{text}: a split by image adds {100 * (image - group):.1f} false points."
         else:
             yield False, f"{text}, so sharing {facts['group_level']}s adds little to its score."
-    baselines = {"colour": "Colour alone, with no shape,", "probe": "The probe, a small frozen network,"}
+    baselines = {
+        "colour": "Colour alone, with no shape,",
+        "probe": "The probe, a small frozen network,",
+    }
     for pair in record["pairs"]:
         if pair["first"] == name and (other := pair["second"]) in baselines:
             accuracy = percent(record["methods"][other]["image"]["overall"]["accuracy"][0])

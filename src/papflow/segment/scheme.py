@@ -30,9 +30,8 @@ def segment_cell(image: Pixels) -> Pixels:
     # The cell is likely near its nucleus and unlikely in the corners of its crop. Elsewhere the
     # odds stay under what colour can overrule, so that a loose crop works too.
     depth = _depth(nucleus)
-    y, x = (np.linspace(-1, 1, 2 * side + 1)[1::2] for side in lab.shape[:2])
-    out = np.hypot(y[:, None], x)
-    prior = np.minimum(12 * (0.93 - out), 2) + 7 * np.exp(np.minimum(depth, 0) / 4)
+    out = _outwards(nucleus)
+    prior = np.minimum(12 * (0.95 - out), 2) + 7 * np.exp(np.minimum(depth, 0) / 4)
     border = np.pad(np.zeros_like(seed[2:-2, 2:-2]), 2, constant_values=True)
     glass = (border & (lab[..., 0] >= np.median(lab[border, 0]))) | (out > 1.15)
     start = bayes_odds(coarse, (depth < 0) & (depth > -6), glass) + prior > 0
@@ -48,6 +47,14 @@ def tidy(cell: Bools, nucleus: Bools) -> Pixels:
     nucleus = _piece(nucleus, nucleus)
     cell = _piece(cell | nucleus, nucleus if nucleus.any() else cell)
     return cell.astype(np.uint8) + nucleus
+
+
+def _outwards(nucleus: Bools) -> Floats:
+    """0 at the centre; 1 on an ellipse that touches the crop's sides and leans as the nucleus."""
+    m = cv2.moments(nucleus.astype(np.uint8))
+    lean = np.clip(0.9 * m["mu11"] / max(np.sqrt(m["mu20"] * m["mu02"]), 1e-9), -0.7, 0.7)
+    y, x = np.ix_(*(np.linspace(-1, 1, 2 * side + 1)[1::2] for side in nucleus.shape))
+    return np.asarray(np.sqrt((y**2 + x**2 - 2 * lean * y * x) / (1 - lean**2)))
 
 
 def _depth(region: Bools) -> Floats:

@@ -37,7 +37,7 @@ def nucleus_seed(lightness: Floats) -> Bools:
                 2 * (m["m10"] / area + 0.5) / width - 1, 2 * (m["m01"] / area + 0.5) / height - 1
             )
             share = area / smooth.size
-            # The weights were chosen on a third of the Herlev development cells.
+            # The weights were chosen on part of the Herlev development subset.
             score = (
                 -9 * np.log(smooth[region].mean() + 5)  # dark
                 + 2.9 * edges[y, x].mean()  # sharply bounded
