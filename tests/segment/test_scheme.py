@@ -24,7 +24,7 @@ def test_loosely_cropped_synthetic_cells():
     assert (np.mean(dice, axis=0) > 0.9).all()
 
 
-def test_real_cells_that_the_constants_were_not_chosen_on(real_data):
+def test_real_cells(real_data):
     files = sorted(real_data.glob("herlev/*/*.jpg"))[1::6]
     dice = [
         overlap(segment_cell(read_image(f)), read_mask(f.with_name(f"{f.stem}-d.png"), f))[DICE]
