@@ -24,7 +24,8 @@ run: [progressive-lite] # the methods to compare; the first leads the report
 
 segmenter: {train: true, size: 96, epochs: 20} # a U-Net, when the data has masks
 
-methods: # copy one to make your own
+# Copy a method to make your own. Keep hf:// names outside {}, where DVC can't rewrite them.
+methods:
   progressive: # the paper at full size; needs a GPU
     runs: 1
     sizes: [224, 512, 1024]
@@ -41,8 +42,14 @@ methods: # copy one to make your own
     cell_sizes: [64, 96] # used instead when the images are single cells
     augment: [affine, canny, colour, sharpen, contrast, green, clahe, blue, flip, edge]
     networks:
-      resnet50: {backbone: "hf://timm/resnet50.a1_in1k", freeze_through: stack2_block4_out, outputs: [stack2_block5_out]}
-      vgg16: {backbone: "hf://timm/vgg16.tv_in1k", freeze_through: block4_pool, outputs: [block5_conv1]}
+      resnet50:
+        backbone: hf://timm/resnet50.a1_in1k
+        freeze_through: stack2_block4_out
+        outputs: [stack2_block5_out]
+      vgg16:
+        backbone: hf://timm/vgg16.tv_in1k
+        freeze_through: block4_pool
+        outputs: [block5_conv1]
     finetune: {epochs: 4, epoch_share: 0.3, batch_size: 32, learning_rate: 0.0005, decay: true, dropout: 0.5, transform: false}
     pca: {variance: 0.95}
     classify: {heads: [svm, forest], trees: 300}
@@ -75,9 +82,18 @@ methods: # copy one to make your own
     augment: [affine]
     balance: 1
     networks:
-      resnet50: {backbone: "hf://timm/resnet50.a1_in1k", outputs: [stack0_block2_out, stack1_block3_out], pool: [mean]}
-      vgg16: {backbone: "hf://timm/vgg16.tv_in1k", outputs: [block2_conv2, block3_conv2], pool: [mean]}
-      resnet18: {backbone: "hf://timm/resnet18.a1_in1k", outputs: [stack1_block1_out, stack2_block1_out], pool: [mean]}
+      resnet50:
+        backbone: hf://timm/resnet50.a1_in1k
+        outputs: [stack0_block2_out, stack1_block3_out]
+        pool: [mean]
+      vgg16:
+        backbone: hf://timm/vgg16.tv_in1k
+        outputs: [block2_conv2, block3_conv2]
+        pool: [mean]
+      resnet18:
+        backbone: hf://timm/resnet18.a1_in1k
+        outputs: [stack1_block1_out, stack2_block1_out]
+        pool: [mean]
     use: [resnet50, vgg16]
     pca: {variance: 0.95, per_network: true}
     classify: {heads: [forest], trees: 200}
@@ -96,7 +112,10 @@ methods: # copy one to make your own
   probe: # its network also tells unfamiliar images from familiar ones
     sizes: [128]
     networks:
-      resnet18: {backbone: "hf://timm/resnet18.a1_in1k", outputs: [stack0_block1_out, stack1_block1_out, stack2_block1_out], pool: [mean]}
+      resnet18:
+        backbone: hf://timm/resnet18.a1_in1k
+        outputs: [stack0_block1_out, stack1_block1_out, stack2_block1_out]
+        pool: [mean]
     pca: {variance: 1}
     classify: {heads: [logistic]}
   colour:

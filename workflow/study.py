@@ -14,11 +14,11 @@ from snakemake.logging import logger
 
 from papflow import hardware
 from papflow.errors import PapflowError
-from papflow.files import DONE, digest_of, lock_results, read_json, write_json
+from papflow.files import DONE, digest_of, link_tree, lock_results, read_json, write_json
 from papflow.params import read, validate
 from papflow.results import publish
 from workflow.conda import environment
-from workflow.keys import SOURCE, Step, code_of, resolve, upstream
+from workflow.keys import REGENERABLE, SOURCE, Step, code_of, resolve, upstream
 from workflow.plan import Plan
 
 
@@ -65,6 +65,11 @@ class Study:
     def marker(self, step: Step) -> Path:
         return step.folder(self.results) / DONE
 
+    def _spare(self, step: Step) -> Path | None:
+        """`dvc exp run` deletes all that dvc.lock lacks, such as a plain Snakemake run's work."""
+        at_risk = Path("dvc.yaml").exists() and step.rule not in REGENERABLE
+        return self.results / "cache/spare" / step.key if at_risk else None
+
     def _job(self, key: str) -> Path:
         return self.results / "cache/jobs" / f"{key}.json"
 
@@ -76,6 +81,7 @@ class Study:
             "columns": step.columns,
             "code": code_of(step.rule)[0],
             "out": str(step.folder(self.results)),
+            "spare": (spare := self._spare(step)) and str(spare),
             "cache": str(self.results / "cache"),
             "samples": str(self.samples.folder(self.results)),
         }
@@ -128,6 +134,8 @@ class Study:
     def _prepare(self, plan: Plan) -> None:
         for step in plan.steps.values():
             self._write_job(step)
+            if (spare := self._spare(step)) and spare.exists() and not self.marker(step).exists():
+                link_tree(spare, step.folder(self.results))
         needed, pending = set(), self._last(plan)
         while pending:
             if (step := pending.pop()) not in needed and not self.marker(step).exists():

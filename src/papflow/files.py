@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,15 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def link_tree(source: Path, target: Path) -> None:
+    """Make `target` a second name for the files in `source`, whole or not at all."""
+    scratch = target.with_name(f"{target.name}.partial")
+    for folder in (scratch, target):
+        shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(source, scratch, copy_function=os.link)
+    scratch.rename(target)
 
 
 def read_json(path: Path) -> Any:

@@ -1,6 +1,7 @@
 import keras
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from papflow.errors import PapflowError
 from papflow.imaging.batches import Versions
@@ -73,3 +74,10 @@ def test_an_export_that_stays_in_training_mode_is_refused(tmp_path):
     sticky = keras.layers.BatchNormalization()(keras.layers.Resizing(16, 16)(pixels))
     with pytest.raises(PapflowError, match="does not compute what Keras does"):
         export(keras.Model(pixels, sticky), tmp_path / "net")
+
+
+def test_a_transformers_activation_exports(tmp_path):
+    values = keras.Input((6,))
+    export(keras.Model(values, keras.activations.gelu(values)), tmp_path / "net")
+    expected = X * norm.cdf(X)
+    assert Stage(tmp_path / "net.onnx", 1)(X) == pytest.approx(expected, abs=1e-5)

@@ -67,6 +67,7 @@ def repo(tmp_path_factory, tiny_backbone):
 
 def test_dvc_takes_over_what_plain_snakemake_made(repo):
     assert "finetune" in repo.ran()
+    assert repo.ran("dvc exp run") == {"samples"}  # which first deletes all that it doesn't know
     assert repo.ran("dvc repro") == {"samples"}
     repo.commit("first")
     tracked = repo("git ls-files results dvc.lock").split()
@@ -93,7 +94,7 @@ def test_an_old_commit_gives_its_own_results_and_a_newer_setting_the_newer(repo)
     assert first != second
     shutil.rmtree(repo.root / ".snakemake")
     repo.set("methods.small.classify.trees=1")
-    assert repo.ran("dvc repro") == FROM_CLASSIFY
+    assert repo.ran("dvc repro") == {"samples"}
     assert repo.predictions == second
     repo.set("methods.small.classify.trees=20")
     assert repo.ran() == {"samples"}
@@ -169,3 +170,13 @@ def test_a_misspelt_key_stops_the_run_before_any_job(repo):
     repo.set("split.fols=3")
     printed = repo("snakemake --cores 2", ok=False)
     assert "split.fols" in printed and "[samples]" not in printed
+
+
+def test_dvc_can_change_the_params_that_ship(repo):
+    shutil.copy(HOME / "params.yaml", repo.root)
+    changes = ["methods.progressive-lite.classify.trees=7", "run=[progressive]"]
+    repo("git commit -qam shipped")
+    repo(f"dvc exp run --queue -n paper -S {changes[0]} -S {changes[1]}")
+    repo("dvc exp apply paper")
+    assert "resnet152" in repo("dvc params diff --all")
+    assert read(repo.root / "params.yaml") == override(read(HOME / "params.yaml"), changes)

@@ -1,5 +1,6 @@
 """What a step is given, and how it starts and ends."""
 
+import contextlib
 import errno
 import os
 import shutil
@@ -16,7 +17,7 @@ import papflow
 from papflow import hardware
 from papflow.arrays import Array
 from papflow.errors import PapflowError
-from papflow.files import DONE, file_digest, read_json, write_json
+from papflow.files import DONE, file_digest, link_tree, read_json, write_json
 from papflow.progress import duration
 
 
@@ -66,6 +67,9 @@ def run(main: Callable[[Job], None]) -> None:
         shutil.rmtree(job.out, ignore_errors=True)
         job.show(f"Error in {job.spec['title']}: {_cause(error)}")
         sys.exit(1)
+    if spare := job.spec["spare"]:
+        with contextlib.suppress(OSError):  # not every file system has hard links
+            link_tree(job.out, Path(spare))
     job.say(f"done in {duration(seconds)}")
     os._exit(0)  # TensorFlow takes a second or two to unload, in every job
 
