@@ -20,12 +20,26 @@ split:
   runs: null # how many rotations; null is all of them, or one for the demo
   fixed: true # keep to a test set that the data names
 
-run: [progressive-lite] # the methods to compare; the first leads the report
+run: [recommended, progressive-lite] # the methods to compare; the first leads the report
 
 segmenter: {train: true, size: 96, epochs: 20} # a U-Net, when the data has masks
 
 # Copy a method to make your own. Keep hf:// names outside {}, where DVC can't rewrite them.
 methods:
+  recommended: # the best choice for most data, and the quickest
+    sizes: [256]
+    views: 4 # flips and turns to average
+    cell_sizes: [128] # used instead when the images are single cells
+    cell_views: 2
+    networks:
+      convnext:
+        backbone: hf://timm/convnext_tiny.fb_in22k/model.safetensors
+        pixels: {mean: [123.675, 116.28, 103.53], sd: [58.395, 57.12, 57.375]}
+        outputs: [stages.0.blocks.2, stages.1.blocks.2, stages.2.blocks.2]
+        pool: [mean, max, spread, centre, nucleus]
+    pca: {variance: 1}
+    classify: {heads: [discriminant], c: [0.0001, 0.0003, 0.001, 0.003]}
+
   progressive: # the paper at full size; needs a GPU
     runs: 1
     sizes: [224, 512, 1024]
@@ -39,7 +53,7 @@ methods:
 
   progressive-lite: # the same steps, sized for a CPU
     sizes: [128, 192]
-    cell_sizes: [64, 96] # used instead when the images are single cells
+    cell_sizes: [64, 96]
     augment: [affine, canny, colour, sharpen, contrast, green, clahe, blue, flip, edge]
     networks:
       resnet50:

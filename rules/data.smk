@@ -21,7 +21,7 @@ rule check:
 
 
 rule resize:
-    """Squeeze every image to one square size."""
+    """Squeeze every image to each square size that the study uses."""
     input:
         study.inputs,
     output:

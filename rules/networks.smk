@@ -86,3 +86,21 @@ rule features:
         gpu=study.gpu,
     shell:
         study.command("features")
+
+
+rule embed:
+    """The same, for colour statistics and for backbones that run on the CPU alone."""
+    input:
+        study.inputs,
+    output:
+        study.output("embed"),
+    log:
+        study.log("embed"),
+    conda:
+        study.conda
+    threads: study.threads(1)
+    resources:
+        mem_mb=3000,
+        gpu=0,
+    shell:
+        study.command("embed")

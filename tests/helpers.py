@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import onnx
 from PIL import Image
+from safetensors.numpy import save_file
 
 from papflow.data.samples import build_samples
 from papflow.launch import settle
@@ -104,3 +105,31 @@ def write_onnx_backbone(path, opset=13):
     model.graph.initializer.append(onnx.numpy_helper.from_array(kernel[..., None, None], "k"))
     onnx.save(model, path)
     return kernel
+
+
+def write_tiny_convnext(path, depths=(1, 1, 1, 1), widths=(16, 32, 8, 8)):
+    """Random weights under timm's names. Returns them, in the order of the network's layers."""
+    rng, weights = np.random.default_rng(0), {}
+
+    def layer(name, *shape):
+        scale = np.prod(shape[1:]) ** -0.5
+        weights[f"{name}.weight"] = (
+            rng.normal(0, scale, shape) if shape[1:] else rng.uniform(0.5, 1.5, shape)
+        )
+        weights[f"{name}.bias"] = rng.normal(0, 0.1, shape[0])
+
+    layer("stem.0", widths[0], 3, 4, 4)
+    layer("stem.1", widths[0])
+    for stage, (depth, width) in enumerate(zip(depths, widths, strict=True)):
+        if stage:
+            layer(f"stages.{stage}.downsample.0", widths[stage - 1])
+            layer(f"stages.{stage}.downsample.1", width, widths[stage - 1], 2, 2)
+        for name in (f"stages.{stage}.blocks.{block}" for block in range(depth)):
+            layer(f"{name}.conv_dw", width, 1, 7, 7)
+            layer(f"{name}.norm", width)
+            layer(f"{name}.mlp.fc1", 4 * width, width)
+            layer(f"{name}.mlp.fc2", width, 4 * width)
+            weights[f"{name}.gamma"] = rng.uniform(0.5, 1, width)
+    weights = {name: values.astype(np.float32) for name, values in weights.items()}
+    save_file(weights, path)
+    return weights

@@ -39,6 +39,7 @@ class Step:
     args: dict[str, Any]  # settings, among which other steps and their files stand as inputs
     columns: list[str] = field(default_factory=list)  # all that it may read of the sample table
     size: float = 1e6  # bytes that it will write, roughly
+    identity: str = ""  # stands for it in later keys, if its key covers more than they depend on
 
     def folder(self, results: Path) -> Path:
         return results / ("cache" if self.rule in REGENERABLE else "steps") / self.rule / self.key
@@ -75,7 +76,8 @@ def upstream(step: Step) -> list[Step]:
 def make_key(rule: str, args: dict[str, Any], data: list[str], versions: dict[str, str]) -> str:
     files, imports = code_of(rule)
     libraries = {d: versions.get(d) for name in imports for d in _DISTRIBUTIONS.get(name, [name])}
-    return digest_of([rule, resolve(args, lambda step: step.key), data, files, libraries])[:16]
+    settings = resolve(args, lambda step: step.identity or step.key)
+    return digest_of([rule, settings, data, files, libraries])[:16]
 
 
 @cache

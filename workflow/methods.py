@@ -1,11 +1,12 @@
 """The steps from images to one method's predictions. Equal steps get equal keys, and are shared."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from papflow.files import digest_of, file_digest, user_path, walk
-from papflow.params import Params
+from papflow.params import Params, is_file
 from workflow.keys import File, Step, make_key
 
 Run = int | str  # a rotation of the folds, or "final"
@@ -34,6 +35,7 @@ class Graph:
         self.params, self.study, self.facts = params, study, study["facts"]
         self.seed = params["seed"]
         self.steps: dict[str, Step] = {}
+        self.weights = cache(local_digest)
 
     def add(
         self, rule: str, title: str, args: Params, columns: list[str], size: float = 1e6
@@ -45,6 +47,9 @@ class Graph:
 
     def sizes(self, method: Params) -> list[int]:
         return list((self.facts["single_cells"] and method["cell_sizes"]) or method["sizes"])
+
+    def views(self, method: Params) -> int:
+        return int((self.facts["single_cells"] and method["cell_views"]) or method["views"])
 
     def method(
         self, name: str, method: Params, runs: list[Run], fold: str = "fold"
@@ -60,7 +65,7 @@ class Graph:
             title = f"{name}, {size} px" + fold.removeprefix("fold").replace("_", " ")
             features = {str(run): [s.features[run] for s in sources.values()] for run in runs}
             args = {"features": features, "fold": fold, "balance": method["balance"]}
-            volume = self.facts["images"] * 4e3 * len(runs)
+            volume = self.facts["images"] * 1.4e4 * len(runs)
             pca = self.add("pca", title, args | method["pca"], ["y", fold], volume)
             args = {"pca": pca, "runs": runs, "fold": fold, "seed": self.seed}
             classify = self.add("classify", title, args | method["classify"], ["y", fold], 2e7)
@@ -68,17 +73,21 @@ class Graph:
         return iterations
 
     def resized(self, size: int, prepare: list[str]) -> Images:
-        title, args = ", ".join([*prepare, f"{size} px"]), {"size": size, "prepare": prepare}
-        step = self.add("resize", title, args, ["digest"], self.facts["images"] * size**2 * 3)
-        return {"originals": step / "originals.npy"}
+        """One step makes all of a study's sizes, as decoding costs more than resizing."""
+        step = self.add("resize", ", ".join(prepare), {"prepare": prepare}, ["digest"])
+        step.identity = step.identity or step.key  # so a new size reruns nothing at the others
+        sizes = step.args["sizes"] = sorted({*step.args.get("sizes", []), size})
+        step.key = digest_of([step.identity, sizes])[:16]
+        step.size = self.facts["images"] * 3 * sum(side**2 for side in sizes)
+        return {"originals": step / f"{size}.npy"}
 
     def _images(self, method: Params, size: int) -> Images:
         images = self.resized(size, method["prepare"])
         if not method["augment"]:
             return images
         args = {"pipelines": method["augment"], "balance": method["balance"], "seed": self.seed}
-        columns = ["digest", "y"] if method["balance"] else ["digest"]
-        title = images["originals"].step.title.removeprefix("resize ")
+        columns = ["digest", "y", "fold"] if method["balance"] else ["digest"]
+        title = ", ".join([*method["prepare"], f"{size} px"])
         step = self.add("augment", title, args | images, columns, self._rows(method) * size**2 * 3)
         return images | {kind: step / f"{kind}.npy" for kind in ("copies", "index")}
 
@@ -86,7 +95,7 @@ class Graph:
         """About how many images and copies there will be."""
         counts = [images for images, _ in self.facts["counts"]]
         if method["balance"]:
-            return float(1.25 * method["balance"] * max(counts) * len(counts))
+            return float(1.5 * method["balance"] * max(counts) * len(counts))
         return float(sum(counts) * (1 + len(method["augment"])))
 
     def _measure(self, measure: str, method: Params, size: int, runs: list[Run]) -> Source:
@@ -94,7 +103,7 @@ class Graph:
             mpp = self.facts["mpp"]
             step = self.add("measure", "cells", {"microns": bool(mpp)}, ["digest", "mpp"])
             return _shared(runs, step, {"measure": measure, "mpp": mpp})
-        step = self.add("features", measure, {"images": self._images(method, size)}, [])
+        step = self.add("embed", measure, {"images": self._images(method, size)}, [])
         return _shared(runs, step, {"size": size, "prepare": method["prepare"], "measure": measure})
 
     def _network(
@@ -102,10 +111,10 @@ class Graph:
     ) -> Source:
         network, settings = method["networks"][label], method["finetune"]
         title = f"{label}, {size} px"
-        args = {"network": network, "size": size, "weights": local_digest(network["backbone"])}
+        args = {"network": network, "size": size, "weights": self.weights(network["backbone"])}
         args["seed"] = 0 if network["pretrained"] else self.seed
         whole = not network["outputs"]  # a whole network is far larger than one cut short
-        rule = "graft" if network["backbone"].endswith(".onnx") else "backbone"
+        rule = "graft" if is_file(network) else "backbone"
         backbone = self.add(rule, title, args, [], 4e8 if whole else 8e7)
         trunk, images = backbone / "trunk.onnx", self._images(method, size)
         view, title = (
@@ -113,9 +122,10 @@ class Graph:
             ", ".join([title, *method["prepare"]]),
         )
         if not settings:
-            args = {"images": images, "stages": [trunk]}
-            step = self.add("features", title, args, [], self._rows(method) * 8e3)
-            return _shared(runs, step, view | {"stages": [trunk]})
+            args = {"stages": [trunk], "views": self.views(method)}
+            rule = "embed" if is_file(network) else "features"
+            step = self.add(rule, title, args | {"images": images}, [], self._rows(method) * 1.4e4)
+            return _shared(runs, step, view | args)
 
         cached = not settings["transform"]  # the trunk then sees the same pixels in every epoch
         if cached:

@@ -36,7 +36,7 @@ properties:
       folds: {type: integer, minimum: 3, maximum: 20, default: 5}
       runs: &runs {type: [integer, "null"], minimum: 1, default: null}
       fixed: {type: boolean, default: true}
-  run: {type: array, minItems: 1, uniqueItems: true, items: {type: string}, default: [progressive-lite]}
+  run: {type: array, minItems: 1, uniqueItems: true, items: {type: string}, default: [recommended]}
   segmenter:
     type: object
     additionalProperties: false
@@ -68,6 +68,8 @@ properties:
           items: &size {type: integer, minimum: 32, maximum: 2048}
           default: [224]
         cell_sizes: {type: array, uniqueItems: true, items: *size, default: []}
+        views: {type: integer, minimum: 1, maximum: 8, default: 1}
+        cell_views: {type: [integer, "null"], minimum: 1, maximum: 8, default: null}
         prepare: {type: array, uniqueItems: true, items: &preparation {enum: [enhance, contour]}, default: []}
         balance: {type: [number, "null"], minimum: 1, maximum: 20, default: null}
         augment:
@@ -89,7 +91,7 @@ properties:
               pretrained: {type: boolean, default: true}
               freeze_through: {type: [string, "null"], default: null}
               outputs: {type: array, uniqueItems: true, items: {type: string}, default: []}
-              pool: {type: array, minItems: 1, uniqueItems: true, items: {enum: [mean, max]}, default: [max]}
+              pool: {type: array, minItems: 1, uniqueItems: true, items: {enum: [mean, max, spread, centre, nucleus]}, default: [max]}
               pixels:
                 type: [object, "null"]
                 additionalProperties: false
@@ -131,7 +133,7 @@ properties:
               type: array
               minItems: 1
               uniqueItems: true
-              items: {enum: [svm, forest, logistic]}
+              items: {enum: [svm, forest, logistic, discriminant]}
               default: [svm, forest]
             c: {type: array, minItems: 1, items: {type: number, exclusiveMinimum: 0}, default: [0.0001, 0.001, 0.01, 0.1, 1]}
             trees: {type: integer, minimum: 1, default: 300}

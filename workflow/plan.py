@@ -4,7 +4,7 @@ import itertools
 
 from papflow.params import Params
 from workflow.keys import Step
-from workflow.methods import Graph, Iteration, Run, local_digest
+from workflow.methods import Graph, Iteration, Run
 
 
 class Plan(Graph):
@@ -78,7 +78,7 @@ class Plan(Graph):
         masks = self.add("masks", "", {"size": size}, columns, self.facts["images"] * size**2)
         args = {"images": self.resized(size, []), "masks": masks / "masks.npy", "size": size}
         args |= {"network": {key: settings[key] for key in ("backbone", "outputs")}}
-        args |= {"weights": local_digest(settings["backbone"]), "seed": self.seed}
+        args |= {"weights": self.weights(settings["backbone"]), "seed": self.seed}
         args["training"] = {key: settings[key] for key in ("epochs", "learning_rate")}
         return {
             run: self.add("unet", f"run {run}", args | {"run": run}, ["fold", "outlined"], 2e7)
@@ -173,10 +173,11 @@ class Plan(Graph):
         method = self.methods[name]
         networks = {
             label: network | {"backbone": "local weights"}
-            if local_digest(network["backbone"])
+            if self.weights(network["backbone"])
             else network
             for label, network in method["networks"].items()
             if label in (method["use"] or method["networks"])
         }
         runs = sum(run != "final" for run in self._runs(method["runs"]))
-        return dict(method, name=name, runs=runs, sizes=self.sizes(method), networks=networks)
+        used = {"sizes": self.sizes(method), "views": self.views(method), "networks": networks}
+        return dict(method, name=name, runs=runs, **used)

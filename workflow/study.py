@@ -160,6 +160,6 @@ class Study:
                     self.results,
                     [step.folder(self.results) / "public" for step in (plan.evaluate, plan.report)],
                     {name: step.folder(self.results) for name, step in plan.models.items()},
-                    [self.samples.key, *plan.steps],
+                    [step.key for step in (self.samples, *plan.steps.values())],
                 )
             print(summary, flush=True)

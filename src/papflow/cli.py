@@ -58,7 +58,7 @@ def run(
     ] = None,
     method: Annotated[
         list[str] | None,
-        typer.Option(help="A method to run; repeat to compare. Default: progressive-lite."),
+        typer.Option(help="A method to run; repeat to compare. Default: recommended."),
     ] = None,
     settings: Settings = None,
     params: ParamsFile = None,

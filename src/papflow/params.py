@@ -13,6 +13,7 @@ from papflow.errors import PapflowError, suggestion
 
 Params = dict[str, Any]
 T = TypeVar("T")
+_FILE = "an ONNX or safetensors backbone"
 
 _PACKAGE = Path(__file__).resolve().parent
 # The folder with the Snakefile: inside the wheel, or the top of a checkout.
@@ -124,6 +125,11 @@ def _explain(error: Any) -> Iterable[str]:
         yield f"{'.'.join(where) or 'top level'}: {error.message}."
 
 
+def is_file(network: Params) -> bool:
+    """Whether a backbone is one file, which runs on ONNX Runtime with no Keras."""
+    return bool(network["backbone"].endswith((".onnx", ".safetensors")))
+
+
 def _conflicts(params: Params) -> Iterable[str]:
     methods = params["methods"]
     for name in params["run"]:
@@ -136,6 +142,8 @@ def _conflicts(params: Params) -> Iterable[str]:
             yield f"methods.{name}: it needs networks, or something to measure."
         if method["finetune"] and not method["networks"]:
             yield f"methods.{name}.finetune: there is no network to fine-tune."
+        if method["finetune"] and max(method["views"], method["cell_views"] or 1) > 1:
+            yield f"methods.{name}.views: only frozen networks average several views."
         if method["balance"] and not method["augment"]:
             yield f"methods.{name}.balance: it needs a pipeline in augment."
         for label in set(method["use"]) - set(method["networks"]):
@@ -145,10 +153,12 @@ def _conflicts(params: Params) -> Iterable[str]:
             yield f"methods.{name}.compare: it asks for more networks than the method has."
         for label, network in method["networks"].items():
             where = f"methods.{name}.networks.{label}"
-            if (onnx := network["backbone"].endswith(".onnx")) != bool(network["pixels"]):
-                yield f"{where}.pixels: an ONNX backbone needs its mean and sd, and no other does."
-            if onnx and (method["finetune"] or not network["pretrained"]):
-                yield f"{where}.backbone: an ONNX backbone is frozen, and keeps its weights."
+            if (file := is_file(network)) != bool(network["pixels"]):
+                yield f"{where}.pixels: {_FILE} needs its mean and sd, and no other does."
+            if file and (method["finetune"] or not network["pretrained"]):
+                yield f"{where}.backbone: {_FILE} is frozen, and keeps its weights."
+            if not file and not {"mean", "max"} >= set(network["pool"]):
+                yield f"{where}.pool: only {_FILE} has pools other than mean and max."
             if network["freeze_through"] and not method["finetune"]:
                 yield (
                     f"{where}.freeze_through: without finetune the whole "

@@ -1,5 +1,6 @@
 """Parquet files with one vector a row, beside a few plain columns."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,8 @@ def read_vectors(path: Path | str) -> dict[str, Array]:
     }
 
 
-def join_features(folders: list[str]) -> tuple[dict[str, Array], list[int]]:
+@lru_cache(1)  # runs share frozen features
+def join_features(*folders: str) -> tuple[dict[str, Array], list[int]]:
     """Several networks' features side by side, for the rows that all have; and their widths."""
     tables = [read_vectors(Path(folder, "features.parquet")) for folder in folders]
     count = min(len(table["sample"]) for table in tables)  # originals come before copies

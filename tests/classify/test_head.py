@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
+from papflow.classify.discriminant import discriminants
 from papflow.classify.fit import as_arrays, calibrate, fit_head
 from papflow.classify.head import forest_votes, probabilities, project, scores, softmax
 from papflow.classify.pca import fit_projection
@@ -59,10 +61,31 @@ def test_a_few_right_answers_do_not_make_a_model_certain():
 def test_the_higher_mean_probability_wins_the_vote():
     x, y = problem(4, 600)
     settings = {"heads": ["svm", "forest"], "c": [0.01, 1], "trees": 30}
-    p = probabilities(
-        fit_head((x[:200], y[:200]), (x[200:300], y[200:300]), settings, 0, 1), x[300:]
-    )
+    head, _ = fit_head((x[:200], y[:200]), (x[200:300], y[200:300]), settings, 0, 1)
+    p = probabilities(head, x[300:])
     assert (p["svm"].argmax(axis=1) != p["forest"].argmax(axis=1)).sum() > 20
     assert (p["vote"].argmax(axis=1) == (p["svm"] + p["forest"]).argmax(axis=1)).all()
     assert p["vote"].sum(axis=1) == pytest.approx(1)
     assert (p["vote"].argmax(axis=1) == y[300:]).mean() > 0.5
+
+
+@pytest.mark.parametrize(("rows", "ridge"), [(8, 3.0), (200, 3.0), (200, 500.0)])
+def test_the_discriminant_is_scikit_learns_with_a_ridge(rows, ridge):
+    x, y = problem(4)[0], np.arange(300) % 4
+
+    class Ridged:
+        def fit(self, part):
+            self.covariance_ = np.cov(part.T, bias=True) + ridge / rows * np.eye(12)
+
+    reference = LinearDiscriminantAnalysis("lsqr", covariance_estimator=Ridged())
+    expected = reference.fit(x[:rows].astype(float), y[:rows]).predict_proba(x)
+    ((weights, bias),) = discriminants(x[:rows], y[:rows], [ridge])
+    assert softmax(x @ weights.T + bias) == pytest.approx(expected, abs=1e-4)
+
+
+def test_validation_rows_are_scored_before_the_head_is_refitted_on_them():
+    x, y = np.random.default_rng(0).normal(size=(200, 500)), np.arange(200) % 2
+    settings = {"heads": ["discriminant"], "c": [1], "trees": 1}
+    head, held_out = fit_head((x[:100], y[:100]), (x[100:], y[100:]), settings, 0, 1)
+    assert (held_out.argmax(axis=1) == y[100:]).mean() < 0.65
+    assert (scores(head, "discriminant", x[100:]).argmax(axis=1) == y[100:]).mean() > 0.8

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from papflow.data.roles import balancing_copies, trainable
+from papflow.data.roles import balancing_copies, most_copies, roles, trainable
 from papflow.imaging.augment import augment, pipelines
 from papflow.imaging.batches import Versions, training_batches, write_array
 from papflow.imaging.resize import resize
@@ -22,7 +22,7 @@ def test_copies_depend_on_the_image_and_the_seed_alone(seed):
     assert (augment(IMAGE, names[::-1], 10, "ab", seed)[::-1] == copies).all()
 
 
-@pytest.mark.parametrize("size", [32, 224, 1024])
+@pytest.mark.parametrize("size", [32, 224, 512, 1024])
 def test_resizing_agrees_with_pillow(size):
     field = texture(1, size=(1536, 2048))
     reference = np.asarray(Image.fromarray(field).resize((size, size), Image.Resampling.BOX))
@@ -71,6 +71,17 @@ def test_balancing_gives_the_papers_counts_from_training_rows_alone():
     kept = sample[trainable(sample, copy, train, y, 3)]
     assert np.bincount(y[kept]).tolist() == [1144, 1152, 1176, 1175]
     assert len({one.tobytes() for one in augment(IMAGE, ["affine"], 24, "ab", 0)}) == 24
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_every_run_finds_all_the_copies_that_its_own_rows_call_for(seed):
+    rng = np.random.default_rng(seed)
+    fold = np.repeat(np.arange(5), 60)
+    y = np.concatenate([rng.permutation(60) < rng.integers(1, 30) for _ in range(5)]).astype(int)
+    stored = most_copies(y, fold, 2)
+    for run in [*range(5), "final"]:
+        train = roles(fold, run).train
+        assert (stored[train] >= balancing_copies(y, train, 2)[train]).all()
 
 
 def test_batches_do_not_depend_on_threads(tmp_path):

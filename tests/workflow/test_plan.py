@@ -24,7 +24,8 @@ def plan(tmp_path_factory):
     facts["segmentable"] = True
 
     def make(*assignments, columns=(), versions=()):
-        params = validate(override(read(HOME / "params.yaml"), ["data.source=x", *assignments]))
+        assignments = ["data.source=x", "run=[progressive-lite]", *assignments]
+        params = validate(override(read(HOME / "params.yaml"), assignments))
         digests = defaultdict(str, {"fold_by_image": "other"} | dict(columns))
         study = {"facts": facts, "columns": digests, "versions": dict(versions)}
         return Plan(params, study | {"digest": "", "headline_versions": {}}).steps
@@ -54,7 +55,7 @@ def test_fusion_plans_the_papers_eighteen_results_from_six_sets_of_features(plan
         for approach in method["approaches"]
     ]
     assert results == [3, 3, 6, 6]
-    assert sum(step.rule == "features" and "224 px" in step.title for step in steps) == 6
+    assert sum(step.rule in ("features", "embed") and "224 px" in step.title for step in steps) == 6
     headline = method["iterations"][-1]["classify"].args
     assert headline["heads"] == ["forest"]
     assert [step.title.split()[1] for step in headline["pca"].args["features"]["0"]] == [
@@ -88,6 +89,13 @@ def test_the_model_that_ships_is_one_more_run(plan, runs, trained):
 )
 def test_a_setting_reruns_only_what_follows_it(plan, setting, rules):
     assert changed(plan(), plan(setting)) == rules
+
+
+def test_a_new_size_is_made_with_the_others_and_trains_nothing_again(plan):
+    before, after = plan(), plan("run=[progressive-lite, fusion]", "methods.fusion.prepare=[]")
+    assert {key for key, step in before.items() if step.rule == "finetune"} < set(after)
+    old, new = (next(s for s in steps.values() if s.title == "resize") for steps in (before, after))
+    assert new.args["sizes"] == [*old.args["sizes"], 224] and new.key != old.key
 
 
 def test_data_and_libraries_are_part_of_the_keys(plan):

@@ -1,5 +1,7 @@
 """Fit, tune and calibrate a head. It is given training and validation rows, and nothing else."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from papflow.arrays import Array, Floats, Ints
+from papflow.classify.discriminant import discriminants
 from papflow.classify.head import pool, scores, softmax
 from papflow.params import Params
 
@@ -18,8 +21,11 @@ Rows = tuple[Floats, Ints]
 
 def fit_head(
     training: Rows, validation: Rows, settings: Params, seed: int, threads: int
-) -> dict[str, Array]:
-    """Choose C and calibrate on the validation rows, then refit on both sets of rows."""
+) -> tuple[dict[str, Array], Floats]:
+    """Choose C and calibrate on the validation rows, then refit on both sets of rows.
+
+    Also gives the validation rows' probabilities from before the refit, when they were still new.
+    """
     both = (
         np.concatenate([training[0], validation[0]]),
         np.concatenate([training[1], validation[1]]),
@@ -27,26 +33,36 @@ def fit_head(
     head: dict[str, Array] = {}
     held_out = []
     for kind in settings["heads"]:
-        trials = []
-        for c in settings["c"] if kind != "forest" else [None]:
-            estimator = _estimator(kind, c, settings["trees"], seed, threads)
-            raw = scores(as_arrays(kind, estimator.fit(*training)), kind, validation[0])
+        fit = partial(_fitted, kind, trees=settings["trees"], seed=seed, threads=threads)
+        trials, cs = [], settings["c"] if kind != "forest" else [1]
+        for c, arrays in zip(cs, fit(training, cs), strict=True):
+            raw = scores(arrays, kind, validation[0])
             sharpness, loss = calibrate(raw, validation[1])
-            trials.append((loss, sharpness, raw, estimator))
-        _, sharpness, raw, estimator = min(trials, key=lambda trial: trial[0])
-        head |= as_arrays(kind, estimator.fit(*both)) | {f"{kind}_sharpness": np.array(sharpness)}
+            trials.append((loss, sharpness, raw, c))
+        _, sharpness, raw, c = min(trials, key=lambda trial: trial[0])
+        head |= next(fit(both, [c])) | {f"{kind}_sharpness": np.array(sharpness)}
         held_out.append(softmax(raw * sharpness))
-    return head | {"vote_sharpness": np.array(calibrate(pool(held_out), validation[1])[0])}
+    sharpness = calibrate(pool(held_out), validation[1])[0]
+    return head | {"vote_sharpness": np.array(sharpness)}, softmax(pool(held_out) * sharpness)
 
 
-def _estimator(kind: str, c: float | None, trees: int, seed: int, threads: int) -> Any:
+def _fitted(
+    kind: str, rows: Rows, cs: list[float], trees: int, seed: int, threads: int
+) -> Iterator[dict[str, Array]]:
+    if kind == "discriminant":
+        for weights, bias in discriminants(*rows, [1 / c for c in cs]):
+            yield {f"{kind}_weights": weights, f"{kind}_bias": bias}
+        return
     # Balanced weights, or a rare abnormal class would be cheapest to ignore.
     shared = {"class_weight": "balanced", "random_state": seed}
-    if kind == "forest":
-        return RandomForestClassifier(trees, n_jobs=threads, **shared)
-    if kind == "svm":
-        return LinearSVC(C=c, dual=False, tol=1e-3, **shared)
-    return LogisticRegression(C=c, tol=1e-3, max_iter=500, **shared)
+    for c in cs:
+        if kind == "forest":
+            estimator = RandomForestClassifier(trees, n_jobs=threads, **shared)
+        elif kind == "svm":
+            estimator = LinearSVC(C=c, dual=False, tol=1e-3, **shared)
+        else:
+            estimator = LogisticRegression(C=c, tol=1e-3, max_iter=500, **shared)
+        yield as_arrays(kind, estimator.fit(*rows))
 
 
 def calibrate(raw: Floats, y: Ints) -> tuple[float, float]:

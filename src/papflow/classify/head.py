@@ -7,7 +7,7 @@ import numpy as np
 from papflow.arrays import Array, Floats
 
 Arrays = Mapping[str, Array]
-KINDS = ("svm", "forest", "logistic")
+KINDS = ("svm", "forest", "logistic", "discriminant")
 
 
 def softmax(scores: Floats) -> Floats:
@@ -17,7 +17,8 @@ def softmax(scores: Floats) -> Floats:
 
 def project(projection: Arrays, features: Floats) -> Floats:
     """Standardise, then keep the principal components if there are any."""
-    standard = (features.astype(np.float64) - projection["mean"]) / projection["scale"]
+    standard = features - projection["mean"]
+    standard /= projection["scale"]
     if "components" in projection:
         standard = standard @ projection["components"].T
     return np.asarray(standard, np.float32)

@@ -26,6 +26,15 @@ def balancing_copies(y: Ints, counted: Ints, balance: float) -> Ints:
     return np.asarray(np.maximum(np.round(balance * counts.max() / counts).astype(int) - 1, 0)[y])
 
 
+def most_copies(y: Ints, fold: Ints, balance: float) -> Ints:
+    """Enough copies of each sample for every run that trains on it."""
+    most = np.zeros(len(y), int)
+    for run in [*range(fold.max() + 1), "final"]:
+        if len(np.unique(y[train := roles(fold, run).train])) > y.max():
+            most[train] = np.maximum(most, balancing_copies(y, train, balance))[train]
+    return most
+
+
 def trainable(sample: Ints, copy: Ints, train: Ints, y: Ints, balance: float | None) -> Bools:
     """Which of these originals and copies a run with these training rows may fit on."""
     own = np.isin(sample, train)

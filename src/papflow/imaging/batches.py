@@ -1,6 +1,7 @@
 """Stream images, or a frozen trunk's outputs for them, from files on disk."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -61,11 +62,21 @@ def training_batches(
     return in_threads(make, range(count), workers=min(threads, 4))
 
 
-def write_array(path: Path, shape: tuple[int, ...], chunks: Iterable[Array]) -> None:
+@contextmanager
+def array_writer(path: Path, shape: tuple[int, ...]) -> Iterator[Callable[[Array], None]]:
     """Write a .npy file piece by piece. A memory map would turn a full disk into a crash."""
+
+    def write(chunk: Array) -> None:
+        if not file.tell():
+            header = {"descr": chunk.dtype.str, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+        file.write(np.ascontiguousarray(chunk).data)
+
     with path.open("wb") as file:
+        yield write
+
+
+def write_array(path: Path, shape: tuple[int, ...], chunks: Iterable[Array]) -> None:
+    with array_writer(path, shape) as write:
         for chunk in chunks:
-            if not file.tell():
-                header = {"descr": chunk.dtype.str, "fortran_order": False, "shape": shape}
-                np.lib.format.write_array_header_1_0(file, header)
-            file.write(chunk.tobytes())
+            write(chunk)

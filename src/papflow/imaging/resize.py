@@ -12,12 +12,15 @@ def resize(image: Pixels, size: int) -> Pixels:
 
 
 def scale_to(image: Pixels, width: int, height: int) -> Pixels:
+    """Average over each new pixel's area or, where that is slow and gains nothing, interpolate."""
+    large = min(width, height) >= 512
     # Halving has a fast path in OpenCV, and leaves little for the general one to do.
-    while image.shape[1] >= 4 * width and image.shape[0] >= 4 * height:
+    while min(image.shape[1] / width, image.shape[0] / height) >= (2 if large else 4):
         half = (image.shape[1] // 2, image.shape[0] // 2)
         image = np.asarray(cv2.resize(image, half, interpolation=cv2.INTER_AREA))
     shrinks = image.shape[1] >= width and image.shape[0] >= height
-    how = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    slight = image.shape[1] <= 2 * width and image.shape[0] <= 2 * height  # no pixel is skipped
+    how = cv2.INTER_AREA if shrinks and not (large and slight) else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image, (width, height), interpolation=how))
 
 

@@ -44,8 +44,12 @@ class Extractors:
         return [made[_view(spec)] for spec in self.specs]
 
     def features(self, inputs: Sequence[list[Array]]) -> Floats:
-        columns = zip(self.stages, zip(*inputs, strict=True), strict=True)
-        return np.hstack([np.concatenate([*in_chunks(s, np.stack(one))]) for s, one in columns])
+        columns = zip(self.specs, self.stages, zip(*inputs, strict=True), strict=True)
+        parts = [
+            np.concatenate([*in_chunks(stages, np.stack(column), spec.get("views", 1))])
+            for spec, stages, column in columns
+        ]
+        return np.hstack(parts)
 
 
 def _view(spec: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ import onnxruntime
 from papflow.arrays import Array
 
 Forward = Callable[[Array], Array]
+CHUNK = 1_000_000  # values
 
 
 class Stage:
@@ -41,11 +42,25 @@ def halve(values: Array) -> Array:
     return np.clip(values, -limit, limit).astype(np.float16)
 
 
-def in_chunks(stages: Sequence[Forward], values: Array) -> Iterator[Array]:
-    """Pass rows through the stages, a few at a time, whatever their size."""
-    count = int(np.clip(1_000_000 // math.prod(values.shape[1:]), 1, 32))
-    for start in range(0, len(values), count):
-        chunk = stages[0](np.asarray(values[start : start + count]))
+def turned(images: Array, view: int) -> Array:
+    """One of the eight flips and turns. The first two differ most, and so do the first four."""
+    images = np.rot90(images, (0, 3, 2, 1, 1, 2, 3, 0)[view], (1, 2))
+    return images[:, :, ::-1] if view % 2 else images
+
+
+def in_chunks(stages: Sequence[Forward], values: Array, views: int = 1) -> Iterator[Array]:
+    """Pass rows through the stages, a few at a time, and average over so many views of each."""
+
+    def forward(chunk: Array) -> Array:
+        chunk = stages[0](chunk)
         for stage in stages[1:]:
             chunk = stage(halve(chunk))
-        yield chunk
+        return chunk
+
+    count = int(np.clip(CHUNK // math.prod(values.shape[1:]), 1, 32))
+    for start in range(0, len(values), count):
+        chunk = np.asarray(values[start : start + count])
+        if views == 1:
+            yield forward(chunk)
+        else:
+            yield np.mean([forward(turned(chunk, view)) for view in range(views)], axis=0)

@@ -9,6 +9,7 @@ from keras import layers, ops
 
 from papflow.errors import PapflowError, suggestion
 from papflow.files import read_json, user_path
+from papflow.networks.weights import locate
 from papflow.params import Params
 
 Preprocessing = tuple[bool, Any, Any]  # whether the network reads BGR, then scale and offset
@@ -103,17 +104,9 @@ def _preset(name: str, size: int, pretrained: bool) -> tuple[keras.Model, Prepro
     if converter := keras_hub.layers.ImageConverter.from_preset(preset):
         return model, (False, converter.scale or 1.0, converter.offset or 0.0)
     # KerasHub converts some Hugging Face models' weights, but not their preprocessing.
-    config = read_json(user_path(_preset_file(preset, "preprocessor_config.json")))
+    config = read_json(locate(f"{preset}/preprocessor_config.json"))
     mean, deviation = np.array(config["image_mean"]), np.array(config["image_std"])
     return model, (False, (1 / 255 / deviation).tolist(), (-mean / deviation).tolist())
-
-
-def _preset_file(preset: str, name: str) -> str:
-    from huggingface_hub import hf_hub_download
-
-    if preset.startswith("hf://"):
-        return str(hf_hub_download(preset.removeprefix("hf://"), name))
-    return f"{preset}/{name}"
 
 
 def add_head(

@@ -60,7 +60,7 @@ def feature_maps(stages: list[str], image: Pixels, threads: int) -> list[Floats]
     maps = []
     for path in stages:
         model = onnx.load(Path(path))
-        active = [node.output[0] for node in model.graph.node if node.op_type in ("Relu", "Clip")]
+        active = [n.output[0] for n in model.graph.node if n.op_type in ("Relu", "Clip", "Gelu")]
         last = model.graph.output[0].name
         model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in active if name != last)
         outputs = Stage(model.SerializeToString(), threads).outputs(values)

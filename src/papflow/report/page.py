@@ -4,6 +4,7 @@ from pathlib import Path
 
 import jinja2
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
 from papflow.arrays import Ints
 from papflow.files import read_json
@@ -72,6 +73,6 @@ def _map(path: str, y: Ints, fold: Ints, classes: list[str]) -> str:
     originals = table["copy"] == 0
     features, sample = table["features"][originals], table["sample"][originals]
     tested = fold[sample] == 0
-    axes = np.linalg.eigh(features[~tested].T @ features[~tested])[1][:, ::-1][:, :2]
+    axes = randomized_svd(features[~tested], 2, random_state=0)[2].T
     points = np.pad(features @ axes, [(0, 0), (0, 2 - axes.shape[1])])
     return plots.feature_map(points, y[sample], tested, classes)

@@ -9,6 +9,7 @@ FEW_GROUPS = 10
 MEASURES = {"colour": "colour statistics", "cells": "measurements of each cell's GrabCut outline"}
 PREPARATIONS = {"enhance": "mean and Laplacian filtering", "contour": "a Chan–Vese contour"}
 HEADS = {"svm": "a linear SVM", "forest": "a random forest", "logistic": "logistic regression"}
+HEADS["discriminant"] = "a linear discriminant with a ridge"
 
 
 def percent(value: float) -> str:
@@ -121,6 +122,8 @@ def describe_method(method: Record) -> str:
     text = f"{method['name']} took features from {text}"
     if method["networks"] or "colour" in method["measure"]:
         text += f" at {', then '.join(str(size) for size in method['sizes'])} px"
+    if method["views"] > 1:
+        text += f", averaged over {method['views']} flips and turns"
     if method["prepare"]:
         text += f", after {' and '.join(PREPARATIONS[step] for step in method['prepare'])}"
     if training := method["finetune"]:

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from papflow.arrays import Pixels
-from papflow.data.roles import balancing_copies
+from papflow.data.roles import most_copies
 from papflow.imaging.augment import augment
 from papflow.imaging.batches import write_array
 from papflow.parallel import in_processes
 from papflow.progress import Progress
 from papflow.steps.job import Job, run
-
-SPARE = 1.25  # each run balances its own training rows, where a class may be rarer than overall
 
 
 def _copies(args: dict[str, Any], row: int, digest: str, count: int) -> Pixels:
@@ -25,7 +23,7 @@ def main(job: Job) -> None:
     total, *shape = np.load(job.args["originals"], mmap_mode="r").shape
     counts = np.full(total, len(job.args["pipelines"]))
     if balance := job.args["balance"]:
-        counts = balancing_copies(job.column("y"), np.arange(total), SPARE * balance)
+        counts = most_copies(job.column("y"), job.column("fold"), balance)
     index = [(row, copy + 1) for row in range(total) for copy in range(counts[row])]
     np.save(job.out / "index.npy", np.array(index, int).reshape(-1, 2))
     tasks = range(total), job.column("digest"), counts

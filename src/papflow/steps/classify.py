@@ -16,7 +16,7 @@ def main(job: Job) -> None:
         table = read_vectors(f"{job.args['pca']}/{name}.parquet")
         x, sample = table["features"], table["sample"]
         training, validation, test = (np.isin(sample, rows) for rows in roles(fold, name))
-        head = fit_head(
+        head, held_out = fit_head(
             (x[training], y[sample[training]]),
             (x[validation], y[sample[validation]]),
             job.args,
@@ -24,6 +24,7 @@ def main(job: Job) -> None:
             job.threads,
         )
         np.savez_compressed(job.out / f"{name}.npz", allow_pickle=False, **head)
+        write_vectors(job.out / f"{name}.parquet", sample=sample[validation], vote=held_out)
         if test.any():
             rows = {"sample": sample[test], "run": np.full(test.sum(), name)}
             tested.append(rows | probabilities(head, x[test]))

@@ -35,7 +35,10 @@ class Pictures:
         return read_checked(self.file[row], self.digest[row])
 
     def classifier(self, run: int) -> Classifier:
-        return Classifier(self.job.args["recipes"][str(run)], Path(), self.job.threads)
+        """With one view, which is enough to show where a model looks."""
+        recipe = self.job.args["recipes"][str(run)]
+        extractors = [spec | {"views": 1} for spec in recipe["extractors"]]
+        return Classifier(recipe | {"extractors": extractors}, Path(), self.job.threads)
 
     def mistakes(self) -> Iterator[dict[str, Any]]:
         normal = len(self.classes) - len(self.job.args["abnormal"])

@@ -18,7 +18,8 @@ def main(job: Job) -> None:
         stages = load_stages(args["stages"], job.gpu, job.threads)
     source = Versions.open(args["images"])
     sample, copy = source.rows()
-    chunks = (one for part in (source.originals, source.copies) for one in in_chunks(stages, part))
+    parts, views = (source.originals, source.copies), args.get("views", 1)
+    chunks = (one for part in parts for one in in_chunks(stages, part, views))
     features = np.concatenate(list(Progress(len(sample), job.say).over(chunks, len)))
     write_vectors(job.out / "features.parquet", sample=sample, copy=copy, features=features)
     if "scores" in args:

@@ -14,7 +14,7 @@ def main(job: Job) -> None:
     quality = np.column_stack([job.column("contrast"), job.column("sharpness")])
     refused: dict[int, str] = {}
     for name, folders in job.args["features"].items():
-        features = join_features(folders)[0]["features"]
+        features = join_features(*folders)[0]["features"]
         rows = roles(fold, name)
         seen = np.concatenate([rows.train, rows.validation])
         gate = fit_gate(features[seen], quality[seen], fold[seen])

@@ -1,6 +1,6 @@
 """Cut an ONNX network, and give it our input and its own preprocessing."""
 
-from papflow.inference.onnx_backbone import make_trunk
+from papflow.networks.onnx_backbone import make_trunk
 from papflow.steps.job import Job, run
 
 

@@ -12,7 +12,7 @@ from papflow.vectors import join_features, write_vectors
 def main(job: Job) -> None:
     y, fold = job.column("y"), job.column(job.args["fold"])
     for name, folders in job.args["features"].items():
-        table, widths = join_features(folders)
+        table, widths = join_features(*folders)
         own = roles(fold, name).train
         training = trainable(table["sample"], table["copy"], own, y, job.args["balance"])
         blocks = widths if job.args["per_network"] else [sum(widths)]

@@ -1,8 +1,10 @@
-"""Store every image at one square size, enhanced and cut out first if the method says so."""
+"""Store every image at each square size, enhanced and cut out first if the method says so."""
+
+from contextlib import ExitStack
 
 from papflow.arrays import Pixels
 from papflow.data.checked import read_checked
-from papflow.imaging.batches import write_array
+from papflow.imaging.batches import array_writer
 from papflow.imaging.prepare import prepare
 from papflow.imaging.resize import resize
 from papflow.parallel import in_threads
@@ -11,14 +13,21 @@ from papflow.steps.job import Job, run
 
 
 def main(job: Job) -> None:
-    size, files = job.args["size"], job.column("location")
+    sizes, files = job.args["sizes"], job.column("location")
 
-    def load(file: str, digest: str) -> Pixels:
-        return resize(prepare(read_checked(file, digest), job.args["prepare"]), size)
+    def load(file: str, digest: str) -> list[Pixels]:
+        image = prepare(read_checked(file, digest), job.args["prepare"])
+        return [resize(image, size) for size in sizes]
 
-    images = in_threads(load, files, job.column("digest"), workers=job.threads)
-    shape = (len(files), size, size, 3)
-    write_array(job.out / "originals.npy", shape, Progress(len(files), job.say).over(images))
+    loaded = in_threads(load, files, job.column("digest"), workers=job.threads)
+    with ExitStack() as stack:
+        writers = [
+            stack.enter_context(array_writer(job.out / f"{size}.npy", (len(files), size, size, 3)))
+            for size in sizes
+        ]
+        for images in Progress(len(files), job.say).over(loaded):
+            for write, image in zip(writers, images, strict=True):
+                write(image)
 
 
 if __name__ == "__main__":

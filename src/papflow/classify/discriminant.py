@@ -1,0 +1,25 @@
+"""Linear discriminant analysis with a ridge, for more features than there are rows.
+
+It has a closed form, so all ridges share one pass over the rows. Classes count equally.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import solve
+
+from papflow.arrays import Floats, Ints
+
+
+def discriminants(x: Floats, y: Ints, ridges: list[float]) -> Iterator[tuple[Floats, Floats]]:
+    """Weights and biases, for each ridge on the diagonal of the scatter within classes."""
+    means = np.stack([x[y == k].mean(axis=0, dtype=np.float64) for k in range(y.max() + 1)])
+    within = means[y]
+    within -= x
+    wide = len(x) < x.shape[1]  # then the Woodbury identity gives a smaller system
+    scatter = within @ within.T if wide else within.T @ within
+    for ridge in ridges:
+        steadied = scatter + ridge * np.eye(len(scatter))
+        weights = solve(steadied, within @ means.T if wide else means.T, assume_a="pos").T
+        weights = len(x) * ((means - weights @ within) / ridge if wide else weights)
+        yield weights, -0.5 * (weights * means).sum(axis=1)
