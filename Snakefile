@@ -24,8 +24,13 @@ include: "rules/data.smk"
 include: "rules/networks.smk"
 include: "rules/classify.smk"
 include: "rules/segment.smk"
+include: "rules/screen.smk"
 include: "rules/results.smk"
 
 
 onsuccess:
     study.finish()
+
+
+onerror:
+    study.fail()

@@ -15,6 +15,7 @@ stages:
       - results/predictions.csv: { persist: true }
       - results/external.csv: { persist: true }
       - results/outlines.csv: { persist: true }
+      - results/detections.csv: { persist: true }
       - results/files.csv: { persist: true }
       - results/metrics.json: { persist: true, cache: false }
       - results/plots: { persist: true, cache: false }

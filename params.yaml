@@ -3,7 +3,7 @@ seed: 0
 device: auto # a GPU if there is one; or cpu
 
 data:
-  source: demo # a folder, a sample sheet, or sipakmed, lbc, herlev
+  source: demo # a folder, a sample sheet, or sipakmed, lbc, herlev, cric
   unit: fields # or cells: SIPaKMeD holds both
   group_pattern: null # ids from file names, such as '(?P<patient>[^_]+)_'
   ignore: [] # files to skip, such as ['*/old/*']
@@ -23,6 +23,7 @@ split:
 run: [recommended, progressive-lite] # the methods to compare; the first leads the report
 
 segmenter: {train: true, size: 96, epochs: 20} # a U-Net, when the data has masks
+screener: {train: true, sensitivity: 0.9} # finds and flags cells, when the labels are points
 
 # Copy a method to make your own. Keep hf:// names outside {}, where DVC can't rewrite them.
 methods:
@@ -125,6 +126,7 @@ methods:
   # Every study also runs these two, to show how much of a score is leakage and how much is stain.
   probe: # its network also tells unfamiliar images from familiar ones
     sizes: [128]
+    cell_sizes: [128]
     networks:
       resnet18:
         backbone: hf://timm/resnet18.a1_in1k
@@ -134,6 +136,7 @@ methods:
     classify: {heads: [logistic]}
   colour:
     sizes: [128]
+    cell_sizes: [128]
     measure: [colour]
     pca: {variance: 1}
     classify: {heads: [logistic]}

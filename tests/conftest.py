@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import write_tiny_backbone
+from tests.helpers import write_tiny_backbone, write_tiny_convnext
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -19,5 +19,11 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def tiny_backbone(tmp_path_factory):
-    return write_tiny_backbone(tmp_path_factory.mktemp("weights") / "tiny")
+def tiny_convnext(tmp_path_factory):
+    write_tiny_convnext(path := tmp_path_factory.mktemp("weights") / "tiny.safetensors")
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tiny_convnext):
+    return write_tiny_backbone(tiny_convnext.with_suffix(""))

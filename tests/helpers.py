@@ -1,12 +1,19 @@
 import csv
+import os
+import shutil
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
 import onnx
+import pytest
+import tifffile
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from safetensors.numpy import save_file
 
 from papflow.data.samples import build_samples
@@ -81,10 +88,7 @@ def write_tiny_backbone(folder):
 
 def tiny_methods(backbone):
     network = {"backbone": str(backbone), "pool": ["mean"]}
-    linear = {"sizes": [32], "pca": {"variance": 1}, "classify": {"heads": ["logistic"]}}
-    return {
-        "probe": linear | {"networks": {"tiny": network}},
-        "colour": linear | {"measure": ["colour"]},
+    return quick_methods(backbone.with_suffix(".safetensors")) | {
         "small": {
             "sizes": [32],
             "augment": ["affine", "flip"],
@@ -133,3 +137,77 @@ def write_tiny_convnext(path, depths=(1, 1, 1, 1), widths=(16, 32, 8, 8)):
     weights = {name: values.astype(np.float32) for name, values in weights.items()}
     save_file(weights, path)
     return weights
+
+
+def quick_methods(backbone):
+    """Methods that need no Keras. `backbone` is from write_tiny_convnext."""
+    network = {
+        "backbone": str(backbone),
+        "pixels": {"mean": [124, 116, 104], "sd": [58, 57, 57]},
+        "outputs": ["stages.0.blocks.0", "stages.1.blocks.0"],
+        "pool": ["mean", "nucleus"],
+    }
+    linear = {"sizes": [32], "pca": {"variance": 1}, "classify": {"heads": ["discriminant"]}}
+    return {
+        "probe": linear | {"networks": {"tiny": network | {"pool": ["mean"]}}},
+        "colour": linear | {"measure": ["colour"]},
+        "quick": linear | {"networks": {"tiny": network}, "sizes": [48], "views": 2},
+    }
+
+
+def draw_field(seed, shape=(384, 512), cells=None):
+    """Synthetic cells on glass, and each one's x, y and label."""
+    rng = np.random.default_rng(seed)
+    if cells is None:
+        grid = [(x, y) for x in range(64, shape[1], 128) for y in range(64, shape[0], 128)]
+        places = np.array(grid) + rng.integers(-14, 15, (len(grid), 2))
+        cells = [(x, y, "HSIL" if rng.random() < 0.35 else "NILM") for x, y in places.tolist()]
+    image = np.full((*shape, 3), 238, np.uint8)
+    for x, y, label in cells:
+        colour = (np.array([150, 190, 205]) + rng.normal(0, 10, 3)).tolist()
+        axes = rng.integers(34, 48, 2).tolist()
+        cv2.ellipse(image, (x, y), axes, rng.uniform(0, 180), 0, 360, colour, -1)
+        radius = int(rng.integers(14, 18) if label == "HSIL" else rng.integers(6, 9))
+        cv2.circle(image, (x, y), radius, (60, 40, 100), -1)
+    grain = cv2.GaussianBlur(rng.normal(0, 250, shape), (0, 0), 2.5)[..., None]  # no two alike
+    image = (image + grain * (image != 238)).clip(0, 255).astype(np.uint8)
+    return cv2.GaussianBlur(image, (0, 0), 1), cells
+
+
+def write_slide(path, image, mpp=None):
+    """A pyramidal TIFF."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scale = {"resolution": (1e4 / mpp,) * 2, "resolutionunit": "CENTIMETER"} if mpp else {}
+    with tifffile.TiffWriter(path) as file:
+        for step in (1, 4):
+            level = cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+            file.write(
+                level, tile=(256, 256), compression="zlib", subfiletype=int(step > 1), **scale
+            )
+    return path
+
+
+def write_rows(path, rows):
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+@contextmanager
+def browser_page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+
+
+def start(*words, cwd):
+    """Start papflow in a process group of its own, which `kill` ends with no warning."""
+    words = [Path(sys.executable).parent / "papflow", *map(str, words)]
+    return subprocess.Popen(words, cwd=cwd, stdout=-1, stderr=-2, text=True, start_new_session=True)
+
+
+def kill(process):
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()

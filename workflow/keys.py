@@ -25,6 +25,7 @@ _DISTRIBUTIONS = {
     "keras": ["keras", "tensorflow", "tf2onnx", "jax"],
     "keras_hub": ["keras-hub"],
     "maxflow": ["pymaxflow"],
+    "openslide": ["openslide-python", "openslide-bin"],
     "skimage": ["scikit-image"],
     "PIL": ["pillow"],
     "sklearn": ["scikit-learn"],

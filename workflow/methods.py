@@ -46,7 +46,11 @@ class Graph:
         return self.steps.setdefault(key, step)
 
     def sizes(self, method: Params) -> list[int]:
-        return list((self.facts["single_cells"] and method["cell_sizes"]) or method["sizes"])
+        if not (self.facts["single_cells"] and method["cell_sizes"]):
+            return list(method["sizes"])
+        # Enlarging the squares around points would slow screening, and add no detail.
+        largest = self.facts["crop"] or max(method["cell_sizes"])
+        return list(dict.fromkeys(min(size, largest) for size in method["cell_sizes"]))
 
     def views(self, method: Params) -> int:
         return int((self.facts["single_cells"] and method["cell_views"]) or method["views"])

@@ -11,6 +11,9 @@ properties:
     default: {}
     properties:
       source: {type: string, minLength: 1, default: demo}
+      add: {type: array, items: {type: string, minLength: 1}, default: []}
+      mpp: {type: [number, "null"], minimum: 0.001, maximum: 100, default: null}
+      crop: {type: integer, minimum: 32, maximum: 400, default: 96}
       unit: {enum: [fields, cells], default: fields}
       group_pattern: {type: [string, "null"], default: null}
       ignore: {type: array, items: {type: string}, default: []}
@@ -52,6 +55,22 @@ properties:
         minItems: 2
         items: {type: string}
         default: [conv1_relu, stack0_block0_out, stack1_block0_out, stack2_block0_out]
+  screener:
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      train: {type: boolean, default: true}
+      sensitivity: {type: number, minimum: 0.5, maximum: 1, default: 0.9}
+      backbone:
+        type: string
+        pattern: "[.]safetensors$"
+        default: "hf://timm/convnext_tiny.fb_in22k/model.safetensors"
+      outputs:
+        type: array
+        minItems: 1
+        items: {type: string}
+        default: [stages.0.blocks.2, stages.1.blocks.2]
   methods:
     type: object
     required: [probe, colour]

@@ -6,6 +6,8 @@ from papflow.params import Params
 from workflow.keys import Step
 from workflow.methods import Graph, Iteration, Run
 
+IMAGENET = {"mean": [123.675, 116.28, 103.53], "sd": [58.395, 57.12, 57.375], "bgr": False}
+
 
 class Plan(Graph):
     def __init__(self, params: Params, study: Params) -> None:
@@ -21,6 +23,8 @@ class Plan(Graph):
         shipped = {name: self._recipe(methods[name][-1], runs[name][-1]) for name in runs}
         unets = self._unets()
         outlines = self._outlines(unets)
+        lead = params["run"][0]
+        screening, detector = self._screening(lead, methods[lead][-1], runs[lead])
 
         results = {
             "methods": [self._results(n, methods[n], runs[n], shipped[n]) for n in runs],
@@ -28,11 +32,13 @@ class Plan(Graph):
             "leak": self._leak(),
             "gate": self.gate,
             "outlines": outlines,
+            "screening": screening,
             "facts": self.facts,
             "seed": self.seed,
         }
         columns = ["path", "group", "unit", "patient", "y", "fold", "files"]
         columns += ["external"] if self.facts["external"] else []
+        columns += ["across", "down"] if self.facts["crop"] else []
         self.evaluate = self.add("evaluate", "", results, columns)
 
         about = {"facts": self.facts, "evaluation": self.evaluate, "seed": self.seed}
@@ -41,6 +47,10 @@ class Plan(Graph):
         for name, recipe in shipped.items():
             card = {"method": self._described(name), "run": runs[name][-1], "recipe": recipe}
             self.models[name] = self.add("model", name, about | card, ["fold"], 2e8)
+            if detector and name == lead:
+                self.models["screener"] = self.add(
+                    "screener", "", about | card | detector, ["fold"], 2e8
+                )
         if unets:
             run, unet = list(unets.items())[-1]
             args = about | {"run": run, "network": unet / "unet.onnx"}
@@ -94,6 +104,27 @@ class Plan(Graph):
             for name, models in [("U-Net", learned), ("GrabCut", dict.fromkeys(learned))]
             if models
         }
+
+    def _screening(self, name: str, last: Iteration, runs: list[Run]) -> tuple[Params, Params]:
+        """What evaluation needs of the screener, and the files of the detector that ships."""
+        settings = self.params["screener"]
+        if not (settings["train"] and self.facts["screenable"]):
+            return {}, {}
+        network = {key: settings[key] for key in ("backbone", "outputs")} | {"pixels": IMAGENET}
+        args: Params = {
+            "network": network,
+            "size": None,
+            "weights": self.weights(settings["backbone"]),
+        }
+        trunk = self.add("graft", "detector", args, [], 1e7) / "trunk.onnx"
+        args = {"network": trunk, "runs": runs, "seed": self.seed}
+        detect = self.add("detect", "", args, ["digest", "fold"])
+        args = {"recipes": {str(run): self._recipe(last, run) for run in runs}, "detect": detect}
+        args |= {"classify": last.classify, "sensitivity": settings["sensitivity"]}
+        args["normal"] = len(self.facts["classes"]) - len(self.facts["abnormal"])
+        flag = self.add("flag", name, args, ["digest", "y", "fold"])
+        screening = {"flag": flag, "method": name, "sensitivity": settings["sensitivity"]}
+        return screening, {"network": trunk, "head": detect / f"{runs[-1]}.npz"}
 
     def _recipe(self, last: Iteration, run: Run) -> Params:
         """All that one run needs to classify a new image."""

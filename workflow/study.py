@@ -1,11 +1,10 @@
 """What the rules ask for: paths, inputs, commands and resources."""
 
-import logging
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,47 +19,48 @@ from papflow.results import publish
 from workflow.conda import environment
 from workflow.keys import REGENERABLE, SOURCE, Step, code_of, resolve, upstream
 from workflow.plan import Plan
-
-
-@contextmanager
-def _plainly() -> Iterator[None]:
-    """Snakemake would wrap the message in a traceback."""
-    try:
-        yield
-    except PapflowError as error:
-        sys.exit(f"Error: {error}")
-
-
-def _worth_showing(record: logging.LogRecord) -> bool:
-    """Snakemake has no switch for the two lines that it prints before every job."""
-    return not str(record.msg).startswith(("Select jobs to execute", "Execute "))
+from workflow.terminal import causes, on_failure, plainly, worth_showing
 
 
 class Study:
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         self.workflow = workflow
-        logger.addFilter(_worth_showing)
+        logger.addFilter(worth_showing)
         changes = dict(config)
         self.results = Path(changes.pop("results", "results"))
         params = Path(changes.pop("params", "params.yaml"))
         self.plan: Plan | None = None
+        self.start = time.time()
+        # Snakemake tells a Snakefile nothing of its executor, but the profile limits this resource.
+        self.slurm = "slurm_jobs" in workflow.resource_settings.resources
         real = workflow.is_main_process and not workflow.output_settings.dryrun
-        with _plainly():
+        with plainly():
             if changes:
                 raise PapflowError("Change settings in params.yaml, not with --config.")
             self.params = validate(read(params))
-            self.gpu = int(self.params["device"] == "auto" and bool(hardware.cards()))
+            self.gpu = self._has_gpu()
             self.lock = lock_results(self.results / "cache/lock") if real else None
-        self.conda = str(environment(self.gpu))
+            methods = workflow.deployment_settings.deployment_method
+            conda = any(method.name == "CONDA" for method in methods)
+            self.conda = str(environment(self.gpu)) if conda else None
         # TensorFlow leaves oneDNN off without AVX-512, where it still trains ResNets much faster.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
         split = {key: value for key, value in self.params["split"].items() if key != "runs"}
         args = {"data": self.params["data"], "split": split, "seed": self.params["seed"]}
         self.samples = Step("samples", digest_of(args)[:16], "samples", args)
-        self._write_job(self.samples)
-        if real:  # only a look at the data can tell whether it changed
-            self.marker(self.samples).unlink(missing_ok=True)
+        with plainly():
+            if workflow.is_main_process:
+                self._write_job(self.samples)
+            if real:  # only a look at the data can tell whether it changed
+                self.marker(self.samples).unlink(missing_ok=True)
+
+    def _has_gpu(self) -> int:
+        """Decided once. A cluster's jobs read the Snakefile again, on nodes of other kinds."""
+        if self.workflow.is_main_process:
+            find = hardware.slurm_has_cards if self.slurm else hardware.cards
+            os.environ["PAPFLOW_GPU"] = str(int(self.params["device"] == "auto" and bool(find())))
+        return int(os.environ.get("PAPFLOW_GPU", 0))
 
     def marker(self, step: Step) -> Path:
         return step.folder(self.results) / DONE
@@ -82,6 +82,7 @@ class Study:
             "code": code_of(step.rule)[0],
             "out": str(step.folder(self.results)),
             "spare": (spare := self._spare(step)) and str(spare),
+            "log": self.log(step.rule).replace("{key}", step.key),
             "cache": str(self.results / "cache"),
             "samples": str(self.samples.folder(self.results)),
         }
@@ -101,19 +102,18 @@ class Study:
         return [ancient(path) for path in job["inputs"] if not done or Path(path).exists()]
 
     def threads(self, share: float) -> Callable[[Any], int]:
+        if not self.workflow.is_main_process:  # on a cluster's node, it has had its share
+            return lambda wildcards: int(os.environ.get("SLURM_CPUS_ON_NODE", self.workflow.cores))
         return lambda wildcards: max(1, int(self.workflow.cores * share))
 
     def command(self, rule: str) -> str:
-        methods = self.workflow.deployment_settings.deployment_method
-        conda = any(method.name == "CONDA" for method in methods)
         # The source beside this Snakefile must win over any other copy that is installed.
         words = [f"PYTHONPATH={shlex.quote(str(SOURCE))}"] if SOURCE.name == "src" else []
-        words += ["python" if conda else shlex.quote(sys.executable), "-P"]
+        words += ["python" if self.conda else shlex.quote(sys.executable), "-P"]
         start = " ".join(words).replace("{", "{{").replace("}", "}}")
         return (
             f"{start} -m papflow.steps.{rule} {self._job('{wildcards.key}')} {{threads}} "
-            f"{self.gpu} 2> {{log}} || {{{{ echo 'The {rule} step failed. Its log is' "
-            '"$PWD/{log}"; exit 1; }}'
+            f"{self.gpu} 2> {{log}} || {{{{ {on_failure(rule)}; }}}}"
         )
 
     def targets(self, checkpoint: Any) -> list[str]:
@@ -122,7 +122,7 @@ class Study:
         if not self.marker(self.samples).exists():
             return [str(self.marker(self.samples))]
         if self.plan is None:
-            with _plainly():
+            with plainly():
                 study = read_json(self.samples.folder(self.results) / "study.json")
                 self.plan = Plan(self.params, study)
                 self._prepare(self.plan)
@@ -155,7 +155,7 @@ class Study:
     def finish(self) -> None:
         """Copy the current keys' results to their fixed names, and print the headline."""
         if plan := self.plan:
-            with _plainly():
+            with plainly():
                 summary = publish(
                     self.results,
                     [step.folder(self.results) / "public" for step in (plan.evaluate, plan.report)],
@@ -163,3 +163,7 @@ class Study:
                     [step.key for step in (self.samples, *plan.steps.values())],
                 )
             print(summary, flush=True)
+
+    def fail(self) -> None:
+        if self.slurm:
+            print(*causes(self.results / "logs", self.start), sep="\n", flush=True)

@@ -8,27 +8,33 @@ from typing import Annotated
 import typer
 
 from papflow import hardware
-from papflow.errors import PapflowError
+from papflow.errors import PapflowError, known_cause
 
 app = typer.Typer(
-    help="Classify cervical cytology images. A research tool, not a medical device.",
+    help="Classify, segment and screen Pap smear images. A research tool, not a medical device.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
+
+def _scale(text: str) -> object:
+    return typer.Option(min=0.001, max=100, help=text)
+
+
 Data = Annotated[
-    str, typer.Argument(help="A folder, a sample sheet, demo, sipakmed, lbc or herlev.")
+    str, typer.Argument(help="A folder, a sample sheet, demo, sipakmed, lbc, herlev or cric.")
 ]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as split.by=image."),
 ]
-Images = Annotated[list[Path], typer.Argument(help="Files, or folders to search.")]
-Scale = Annotated[
-    float | None, typer.Option(min=0.001, max=100, help="The images' microns per pixel.")
+Methods = Annotated[
+    list[str] | None, typer.Option(help="A method; repeat to compare. Default: recommended.")
 ]
+Images = Annotated[list[Path], typer.Argument(help="Files, or folders to search.")]
+Scale = Annotated[float | None, _scale("The images' microns per pixel.")]
 ParamsFile = Annotated[
     Path | None, typer.Option("--params", help="Start from this params.yaml, not the defaults.")
 ]
@@ -56,19 +62,30 @@ def run(
     snakemake_args: Annotated[
         list[str] | None, typer.Argument(help="After --, passed on to Snakemake.")
     ] = None,
-    method: Annotated[
-        list[str] | None,
-        typer.Option(help="A method to run; repeat to compare. Default: recommended."),
-    ] = None,
+    method: Methods = None,
     settings: Settings = None,
     params: ParamsFile = None,
-    cores: Annotated[int | None, typer.Option(min=1, help="Default: all.")] = None,
+    cores: Annotated[
+        int | None, typer.Option(min=1, help="Default: all; 8 a job on Slurm.")
+    ] = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Run each step as a Slurm job.")] = False,
 ) -> None:
     """Train and evaluate; write a report and a model."""
     from papflow.launch import launch, settle
 
     study = settle(data, method or [], settings or [], params)
-    raise typer.Exit(launch(study, out, cores or hardware.cores(), snakemake_args or []))
+    profile = "slurm" if slurm else "default"
+    cores = cores or (None if slurm else hardware.cores())
+    raise typer.Exit(launch(study, out, cores, profile, snakemake_args or []))
+
+
+@app.command()
+def fetch(method: Methods = None, settings: Settings = None, params: ParamsFile = None) -> None:
+    """Download the weights that a study needs, for machines with no network."""
+    from papflow.launch import settle
+    from papflow.networks.fetch import fetch_weights
+
+    fetch_weights(settle("demo", method or [], settings or [], params))
 
 
 @app.command()
@@ -119,6 +136,34 @@ def segment(
         _wrote(out / "cells.csv", segment_files(files, out, model, mpp), skipped)
 
 
+@app.command()
+def screen(
+    model: Annotated[Path, typer.Argument(help="A study's models/screener.")],
+    scans: Annotated[list[Path], typer.Argument(help="Fields, slides, folders or sample sheets.")],
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    mpp: Annotated[float | None, _scale("Microns per pixel, for images that don't say.")] = None,
+    model_mpp: Annotated[
+        float | None, _scale("That of the model's training fields, if they had none.")
+    ] = None,
+    min_field_cells: Annotated[
+        int, typer.Option(min=0, help="A case of fields needs so many readable cells.")
+    ] = 5,
+    min_slide_cells: Annotated[int, typer.Option(min=0, help="And a slide so many.")] = 5000,
+    gallery: Annotated[int, typer.Option(min=1, help="Flagged cells to show for a case.")] = 60,
+) -> None:
+    """Find, rank and show the suspicious cells in fields and slides."""
+    from papflow.files import claim_out
+    from papflow.screen import command
+    from papflow.screen.cases import find_cases
+    from papflow.screen.screener import Screener
+
+    screener = Screener(model, model_mpp)
+    cases, skipped = find_cases(scans, mpp)
+    with claim_out(out, "screen", scans):
+        limits = command.Limits(min_field_cells, min_slide_cells, gallery)
+        _wrote(out / "review.html", command.screen(screener, cases, out, limits), skipped)
+
+
 def _wrote(table: Path, statuses: Counter[str], skipped: int) -> None:
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     print(
@@ -137,5 +182,7 @@ def prune(results: Annotated[Path, typer.Argument(help="A results folder.")]) ->
 def main() -> None:
     try:
         app()
-    except (PapflowError, OSError) as error:
-        sys.exit(f"Error: {error}")
+    except Exception as error:
+        if cause := known_cause(error):
+            sys.exit(f"Error: {cause}")
+        raise

@@ -1,6 +1,9 @@
-"""The one exception that users are shown without a traceback."""
+"""Errors that users are shown without a traceback."""
 
 import difflib
+import errno
+import os
+import re
 from collections.abc import Iterable
 
 
@@ -15,3 +18,22 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if close:
         return f"Did you mean '{next(n for n in names if n.casefold() == close[0])}'?"
     return f"Choose from: {', '.join(names)}."
+
+
+def known_cause(error: Exception) -> str | None:
+    """One paragraph, for an error that is no fault in papflow."""
+    if isinstance(error, PapflowError):
+        return str(error)
+    if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+        return (
+            "The disk or your quota is full. Make room and run again; finished work and earlier "
+            "results are kept."
+        )
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}. Check the path and its permissions."
+    if isinstance(error, ImportError) and re.search(r"lib(GL|glib|gthread|xcb)", str(error)):
+        return (
+            "OpenCV's desktop build, which imaug asks for, cannot start on this machine. Replace "
+            "it: pip install --force-reinstall --no-deps 'opencv-python-headless<4.13'"
+        )
+    return None

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from papflow.errors import PapflowError
 
+EXPLAINED = 3  # the exit status of a step that failed, and has said why
 DONE = "done.json"  # written last, so a step's folder that has it is whole
 
 

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from papflow.errors import PapflowError
 from papflow.files import try_lock
@@ -18,8 +18,15 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def cards() -> list[tuple[str, str, float]]:
-    """Id, name and compute capability of each NVIDIA card that this process may use."""
+class Card(NamedTuple):
+    id: str  # for CUDA_VISIBLE_DEVICES
+    name: str
+    capability: float
+    uuid: str  # Slurm calls every job's own card 0, so only this tells cards apart
+
+
+def cards() -> list[Card]:
+    """The NVIDIA cards that this process may use."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible in ("", "-1"):
         return []
@@ -43,24 +50,36 @@ def cards() -> list[tuple[str, str, float]]:
         )
     rows = [line.split(", ") for line in answer.stdout.splitlines()]
     if visible is None:
-        return [(uuid, name, float(level)) for _, uuid, name, level in rows]
+        return [Card(uuid, name, float(level), uuid) for _, uuid, name, level in rows]
     found = []
     for wanted in visible.split(","):
-        row = next((r for r in rows if r[0] == wanted or r[1].startswith(wanted)), rows[0])
+        same = [row for row in rows if row[0] == wanted or row[1].startswith(wanted)]
+        _, uuid, name, level = same[0] if same else ["", wanted, *rows[0][2:]]
         # A number is passed on as it is: CUDA may count the cards in another order.
-        found.append((wanted, row[2], float(row[3])))
+        found.append(Card(wanted, name, float(level), uuid))
     return found
+
+
+def slurm_has_cards() -> bool:
+    if not shutil.which("sinfo"):
+        raise PapflowError("Slurm is not installed here. Start the run on a cluster's login node.")
+    answer = subprocess.run(
+        ["sinfo", "-h", "-o", "%G"], capture_output=True, text=True, check=False
+    )
+    if answer.returncode:
+        raise PapflowError(f"Slurm does not answer: {answer.stderr.strip()}. Try again later.")
+    return "gpu" in answer.stdout
 
 
 def claim(card: str) -> IO[str] | None:
     return try_lock(Path(tempfile.gettempdir(), f"papflow-{os.getuid()}", f"gpu-{card}.lock"))
 
 
-def wait_for_card(available: list[tuple[str, str, float]]) -> tuple[int, IO[str]]:
+def wait_for_card(available: list[Card]) -> tuple[int, IO[str]]:
     """The place in the list of a card that no other job holds, even one of another study."""
     while True:
-        for place, (card, _, _) in enumerate(available):
-            if held := claim(card):
+        for place, card in enumerate(available):
+            if held := claim(card.uuid):
                 return place, held
         time.sleep(1)
 

@@ -21,19 +21,24 @@ def settle(data: str, methods: list[str], assignments: list[str], file: Path | N
     params = validate(params | ({"run": list(dict.fromkeys(methods))} if methods else {}))
     params["data"]["source"] = data
     for key in ("source", "external"):
-        source = params["data"][key]
-        # The user can see a folder called lbc here, and means that one.
-        if source and (source not in NAMED_SOURCES or user_path(source).exists()):
-            params["data"][key] = str(user_path(source))
+        params["data"][key] = params["data"][key] and _anchored(params["data"][key])
+    params["data"]["add"] = [_anchored(source) for source in params["data"]["add"]]
     networks = [one for method in params["methods"].values() for one in method["networks"].values()]
-    for network in [*networks, params["segmenter"]]:
+    for network in [*networks, params["segmenter"], params["screener"]]:
         if user_path(network["backbone"]).exists():
             network["backbone"] = str(user_path(network["backbone"]))
     return params
 
 
-def launch(params: Params, out: Path, cores: int, extra: list[str]) -> int:
-    sources = {params["data"][key] for key in ("source", "external")} - NAMED_SOURCES - {None}
+def _anchored(source: str) -> str:
+    """A user who can see a folder called lbc here means that one."""
+    named = source in NAMED_SOURCES and not user_path(source).exists()
+    return source if named else str(user_path(source))
+
+
+def launch(params: Params, out: Path, cores: int | None, profile: str, extra: list[str]) -> int:
+    data = params["data"]
+    sources = {data["source"], data["external"], *data["add"]} - NAMED_SOURCES - {None}
     for source in sources:
         if not Path(source).exists():
             raise PapflowError(f"The data '{source}' does not exist. Check the path.")
@@ -49,12 +54,11 @@ def launch(params: Params, out: Path, cores: int, extra: list[str]) -> int:
             "results=.",
             "params=cache/params.yaml",
         ]
-        command += ["--snakefile", str(HOME / "Snakefile"), "--cores", str(cores)]
-        command += ["--workflow-profile", str(HOME / "profiles/default")]
+        command += ["--snakefile", str(HOME / "Snakefile")]
+        command += ["--cores", str(cores)] if cores else []
+        command += ["--workflow-profile", str(HOME / "profiles" / profile)]
         # The graph depends on the data, so a dry run must first look at that.
         dry = {"-n", "--dry-run", "--dryrun"} & set(extra)
         if dry and (code := subprocess.call([*command, "check"], cwd=out)):
             return code
-        if (code := subprocess.call(command + extra, cwd=out)) == 0 and not dry:
-            (out / "cache/params.yaml").replace(out / "params.yaml")
-        return code
+        return subprocess.call(command + extra, cwd=out)

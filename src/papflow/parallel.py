@@ -3,14 +3,24 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 R = TypeVar("R")
 
 
-def in_threads(work: Callable[..., R], *columns: Iterable[Any], workers: int) -> Iterator[R]:
+def one_thread_each() -> AbstractContextManager[object]:
+    """For work that is spread over threads already: NumPy's own would only take their cores."""
+    return threadpool_limits(1)  # type: ignore[no-any-return]
+
+
+def in_threads(
+    work: Callable[..., R], *columns: Iterable[Any], workers: int, ahead: int = 1
+) -> Iterator[R]:
     """For work that OpenCV, Pillow or ONNX Runtime does without Python's lock."""
-    return _ahead(ThreadPoolExecutor(workers), work, columns, workers)
+    return _ahead(ThreadPoolExecutor(workers), work, columns, ahead * workers)
 
 
 def in_processes(work: Callable[..., R], *columns: Iterable[Any], workers: int) -> Iterator[R]:

@@ -5,19 +5,25 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
-EVERY = 30  # seconds
 
 
 class Progress:
-    def __init__(self, total: int, say: Callable[[str], None], done: int = 0) -> None:
-        self.total, self.say = total, say
+    def __init__(
+        self, total: int, say: Callable[[str], None], done: float = 0, every: float = 30
+    ) -> None:
+        self.total, self.say, self.every = total, say, every  # seconds between lines
         self.done = self.done_at_start = done
         self.start = self.last = time.monotonic()
 
-    def advance(self, count: int, stage: str = "") -> None:
+    def skip(self, count: float) -> None:
+        """Work that took no time now says nothing about the time that is left."""
+        self.done += count
+        self.done_at_start += count
+
+    def advance(self, count: float, stage: str = "") -> None:
         self.done += count
         now = time.monotonic()
-        if now - self.last >= EVERY and self.done < self.total:
+        if now - self.last >= self.every and self.done < self.total:
             self.last = now
             left = (self.total - self.done) * (now - self.start) / (self.done - self.done_at_start)
             self.say(f"{stage} {self.done / self.total:.0%}, {duration(left)} left".strip())

@@ -5,28 +5,30 @@ from pathlib import Path
 
 from papflow.errors import PapflowError
 from papflow.files import DONE, lock_results, read_json, walk, write_json
+from papflow.outputs import staged
 
 
 def publish(results: Path, folders: list[Path], models: dict[str, Path], keys: list[str]) -> str:
     """Copy first and swap afterwards, so that a full disk leaves the earlier results whole."""
-    staging = results / "cache/publishing"
-    shutil.rmtree(staging, ignore_errors=True)
-    copies = [(folder, staging) for folder in folders]
-    copies += [(folder / "public", staging / "models" / name) for name, folder in models.items()]
-    try:
-        for source, target in copies:
-            shutil.copytree(source, target, copy_function=shutil.copyfile, dirs_exist_ok=True)
-    except OSError as error:
-        shutil.rmtree(staging, ignore_errors=True)
-        raise PapflowError(
-            f"Cannot copy the results: {error}. Make room, and run again."
-        ) from error
-    summary = (staging / "summary.txt").read_text(encoding="utf-8")
-    (staging / "summary.txt").unlink()
-    for new in staging.iterdir():
-        if new.is_dir():
-            shutil.rmtree(results / new.name, ignore_errors=True)
-        new.replace(results / new.name)
+    copies = [(folder, "") for folder in folders]
+    copies += [(folder / "public", f"models/{name}") for name, folder in models.items()]
+    with staged(results) as new:
+        try:
+            for source, name in copies:
+                shutil.copytree(
+                    source, new / name, copy_function=shutil.copyfile, dirs_exist_ok=True
+                )
+        except OSError as error:
+            raise PapflowError(
+                f"Cannot copy the results into {results.resolve()}. Make room, and run again."
+            ) from error
+        summary = (new / "summary.txt").read_text(encoding="utf-8")
+        (new / "summary.txt").unlink()
+        if (settings := results / "cache/params.yaml").exists():  # from papflow run
+            shutil.copyfile(settings, new / "params.yaml")
+        else:  # git and DVC restore a checkout's results, so no ledger can know them
+            for old in (results / path.name for path in new.iterdir()):
+                shutil.rmtree(old) if old.is_dir() else old.unlink(missing_ok=True)
     write_json(results / "steps/current.json", keys)
     return f"\n{summary}\nReport: {(results / 'report.html').resolve()}"
 
@@ -43,7 +45,7 @@ def prune(results: Path) -> str:
         for folder in old:
             (folder / DONE).unlink(missing_ok=True)  # first, in case this is interrupted
             shutil.rmtree(folder)
-        for file in [*results.glob("logs/*/*.log"), *results.glob("cache/jobs/*.json")]:
+        for file in [*results.glob("logs/*/*.log"), *results.glob("cache/jobs/*")]:
             if file.stem not in keep:
                 file.unlink()
     return f"Deleted {len(old)} old steps, {size / 1e9:.2f} GB."

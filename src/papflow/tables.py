@@ -9,7 +9,7 @@ from papflow.files import atomic
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
-def _cell(column: str, value: object) -> object:
+def as_text(column: str, value: object) -> object:
     if isinstance(value, float):
         return "" if value != value else f"{value:.6g}"
     if isinstance(value, str) and value.startswith(_FORMULA):
@@ -23,5 +23,7 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object
         scratch.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
     ):
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(_cell("", name) for name in columns)
-        writer.writerows([_cell(*pair) for pair in zip(columns, row, strict=True)] for row in rows)
+        writer.writerow(as_text("", name) for name in columns)
+        writer.writerows(
+            [as_text(*pair) for pair in zip(columns, row, strict=True)] for row in rows
+        )

@@ -74,7 +74,7 @@ def test_a_local_preset_brings_its_weights_and_preprocessing(tiny_backbone):
         ({"freeze_through": "stack0_block0_ou"}, "Did you mean 'stack0_block0_out'"),
         ({"freeze_through": "stack0_block0_1_conv"}, "cannot be cut"),
         ({"freeze_through": "stack1_block0_out", "outputs": ["pool1_pool"]}, "cannot be cut"),
-        ({"backbone": "NoSuchNet"}, "Cannot load the backbone 'NoSuchNet'"),
+        ({"backbone": "NoSuchNet"}, "Cannot use the backbone 'NoSuchNet'"),
     ],
 )
 def test_wrong_backbone_settings(tiny_backbone, changes, cause):

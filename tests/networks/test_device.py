@@ -29,7 +29,14 @@ def test_two_jobs_never_hold_one_card(two_cards):
 @pytest.mark.parametrize(("visible", "names"), [("1", ["Made-up B"]), ("", []), ("-1", [])])
 def test_hidden_cards_stay_hidden(two_cards, monkeypatch, visible, names):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert [name for _, name, _ in hardware.cards()] == names
+    assert [card.name for card in hardware.cards()] == names
+
+
+def test_two_slurm_jobs_that_each_call_their_card_0_do_not_wait(two_cards, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    _, held = hardware.wait_for_card(hardware.cards())
+    two_cards.write_text("#!/bin/sh\necho '0, GPU-b1, Made-up B, 7.0'\n")
+    assert held and hardware.claim(hardware.cards()[0].uuid)
 
 
 def test_a_card_that_cannot_be_used_is_an_error_with_the_remedy(two_cards):

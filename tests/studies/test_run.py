@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pytest
 import yaml
-from playwright.sync_api import sync_playwright
 from sklearn import metrics
 
 from papflow.data.demo import write_demo
@@ -15,7 +14,7 @@ from papflow.errors import PapflowError
 from papflow.files import lock_results, walk
 from papflow.imaging.read import read_image
 from papflow.inference.predict import Model
-from tests.helpers import command, rows_of, save, tiny_methods
+from tests.helpers import browser_page, command, rows_of, save, tiny_methods
 
 ODD = "=1+1 <script>$x$</script>"
 
@@ -133,11 +132,7 @@ def test_what_gets_shared_names_no_path_or_patient(study, tiny_backbone):
 
 
 def test_the_report_in_a_browser(study):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+    with browser_page() as page:
         events = []
         page.on("console", lambda message: events.append(message.text))
         page.on("request", lambda request: events.append(request.url[:5]))

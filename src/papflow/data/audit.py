@@ -23,6 +23,13 @@ def _segmentable(table: pd.DataFrame) -> bool:
     return bool(spread and _typical_side(table[table["outlined"]]) <= 2 * CELL_SIDE)
 
 
+def _screenable(samples: Samples) -> bool:
+    """Whether there are graded points, and each field lies in one fold."""
+    table, classes = samples.table, samples.classes
+    whole = "fold" in table and table.groupby("location")["fold"].nunique().max() == 1
+    return bool(table["crop"].all() and whole and 0 < len(classes.abnormal) < len(classes.names))
+
+
 def facts(samples: Samples, split_by: str) -> dict[str, Any]:
     table = samples.table
     by_class = table.groupby("label")["unit"].agg(["size", "nunique"])
@@ -41,6 +48,8 @@ def facts(samples: Samples, split_by: str) -> dict[str, Any]:
         "level": samples.group_level if split_by == "group" else "image",
         "mpp": float(table["mpp"].median()) if table["mpp"].all() else None,
         "segmentable": _segmentable(table),
+        "crop": int(table["crop"].max()),
+        "screenable": _screenable(samples),
         "folds": {name: int(table[name].max()) + 1 for name in table if str(name)[:4] == "fold"},
         "fixed": samples.fixed,
         "duplicates": [
@@ -69,6 +78,10 @@ def _advice(samples: Samples) -> list[str]:
         notes.append(
             "No segmenter is trained: that needs, in every fold, masks of single cells that show "
             "both cytoplasm and nucleus."
+        )
+    if table["crop"].any() and not _screenable(samples):
+        notes.append(
+            "No screener is trained: that needs normal and abnormal classes, and a split by group."
         )
     if table["mpp"].any() and not table["mpp"].all():
         notes.append("Some images have no microns per pixel, so all are measured in pixels.")
@@ -101,7 +114,8 @@ def describe(samples: Samples, split_by: str, most: int | None = None) -> str:
     if "unit" in samples.table and set(samples.table["label"]) == set(samples.classes.names):
         known = facts(samples, split_by)
         level = known["group_level"]
-        lines += [f"{known['images']} images ({known['layout']}), grouped by {level}"]
+        cells = f"cells in {samples.table['location'].nunique()} " * bool(known["crop"])
+        lines += [f"{known['images']} {cells}images ({known['layout']}), grouped by {level}"]
         width = max(len(name) for name in known["classes"])
         lines += [f"  {'class':{width}}  images  groups"]
         for name, (images, groups) in zip(known["classes"], known["counts"], strict=True):

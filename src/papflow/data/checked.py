@@ -1,22 +1,52 @@
 """Read a study's image, and make sure that it is still the one that the keys were made from."""
 
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from papflow.arrays import Pixels
 from papflow.errors import PapflowError
-from papflow.files import file_digest
+from papflow.files import digest_of, file_digest
 from papflow.imaging.read import read_image, read_mask
+from papflow.imaging.scan import Scan, around, files_of, open_scan
+
+
+def content(file: Path) -> str:
+    """A digest of an image or a slide. All the cells of a field share one."""
+    return _content(*((part, part.stat().st_ctime_ns) for part in files_of(file)))
+
+
+@lru_cache(64)
+def _content(*parts: tuple[Path, int]) -> str:
+    digests = [file_digest(file) for file, _ in parts]
+    return digest_of(digests) if digests[1:] else digests[0]
 
 
 def _unchanged(file: str, digest: str) -> Path:
-    if not Path(file).is_file() or file_digest(Path(file)) != digest:
+    if not Path(file).is_file() or content(Path(file)) != digest:
         raise PapflowError(f"{file} changed during the run. Start the run again.")
     return Path(file)
 
 
-def read_checked(file: str, digest: str) -> Pixels:
-    return read_image(_unchanged(file, digest))
+@dataclass(frozen=True)
+class Sample:
+    """A whole image or, if it has a crop, the square of so many pixels around a point."""
 
+    location: str
+    content: str
+    across: float
+    down: float
+    zoom: float
+    crop: int
+    mpp: float  # after the zoom; 0 if it is not known
 
-def read_checked_mask(file: str, digest: str, image: str) -> Pixels:
-    return read_mask(_unchanged(file, digest), Path(image))
+    def scan(self) -> Scan:
+        return open_scan(_unchanged(self.location, self.content))
+
+    def read(self) -> Pixels:
+        if self.crop:
+            return around(self.scan(), self.zoom, self.across, self.down, self.crop)
+        return read_image(_unchanged(self.location, self.content))
+
+    def read_mask(self, file: str, digest: str) -> Pixels:
+        return read_mask(_unchanged(file, digest), Path(self.location))

@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 from papflow.imaging.read import SUFFIXES
+from papflow.imaging.scan import SCAN_SUFFIXES
 
 _PART = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[_ -]?(?:set|data|images))?", re.I)
 _SYSTEM = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
@@ -28,6 +29,9 @@ class Entry:
     part: str = ""  # train, validation or test, if the user fixed it
     mask: Path | None = None
     mpp: float | None = None
+    point: tuple[float, float] | None = None  # a nucleus, in the file's own pixels
+    zoom: float = 1.0
+    crop: int = 0  # the side of the square around the point, after the zoom
 
 
 @dataclass
@@ -40,11 +44,15 @@ class Listing:
     left_out: list[tuple[str, str]] = field(default_factory=list)  # worth the user's look
     problems: list[str] = field(default_factory=list)  # these stop the study
 
+    @property
+    def points(self) -> bool:
+        return bool(self.entries and self.entries[0].point)
+
     def set_aside(self, path: PurePath, patterns: list[str]) -> bool:
         """Record a file that cannot be a sample, and say whether it was one of those."""
         if reason := unwanted(path, patterns) or companion(path):
             self.ignored.append((printable(path), reason))
-        elif path.suffix.lower() not in SUFFIXES:
+        elif path.suffix.lower() not in (SCAN_SUFFIXES if self.points else SUFFIXES):
             self.left_out.append((printable(path), "not a JPEG, PNG, BMP or TIFF file"))
         elif printable(path) != path.as_posix():
             self.problems.append(f"{printable(path)}: its name is not Unicode text; rename it")

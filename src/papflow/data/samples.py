@@ -12,7 +12,8 @@ from papflow.data.classes import Classes, fold_case, settle_classes
 from papflow.data.duplicates import duplicate_sets
 from papflow.data.inspect import inspect, thumbnails
 from papflow.data.listing import Listing
-from papflow.data.sources import apply_pattern, list_source
+from papflow.data.points import settle_points
+from papflow.data.sources import add_source, apply_pattern, list_source
 from papflow.data.split import FEWEST_FOLDS, split, split_fixed
 from papflow.errors import suggestion
 from papflow.params import Params
@@ -38,6 +39,8 @@ class Samples:
 def build_samples(params: Params, threads: int = 1, memory: Path | None = None) -> Samples:
     data = params["data"]
     listings = [list_source(data["source"], data)]
+    for source in data["add"]:
+        add_source(listings[0], list_source(source, data))
     notes = []
     if pattern := data["group_pattern"]:
         listings[0].problems += [
@@ -53,6 +56,7 @@ def build_samples(params: Params, threads: int = 1, memory: Path | None = None) 
             )
     elif data["holdout_site"] is not None:
         listings.append(_hold_out(listings[0], str(data["holdout_site"])))
+    settle_points(listings, data["crop"], data["mpp"])
     classes = settle_classes(listings, data["classes"])
     table = _table(listings, threads, memory)
     samples = Samples(
@@ -62,7 +66,7 @@ def build_samples(params: Params, threads: int = 1, memory: Path | None = None) 
         table[table["external"]].reset_index(drop=True),
         [item for listing in listings for item in listing.ignored],
         [item for listing in listings for item in listing.left_out],
-        [item for listing in listings for item in listing.problems],
+        list(dict.fromkeys(item for listing in listings for item in listing.problems)),
         notes=notes,
     )
     if len(classes[0].names) < 2:
@@ -95,13 +99,17 @@ def _table(listings: list[Listing], threads: int, memory: Path | None) -> pd.Dat
         if "problem" in fact:
             listings[0].problems.append(fact["problem"])
         else:
-            paths = {"location": str(entry.file), "mask": str(entry.mask or "")}
+            paths: dict[str, Any] = {"location": str(entry.file), "mask": str(entry.mask or "")}
+            paths |= dict(zip(("across", "down"), entry.point or (0.0, 0.0), strict=True))
             rows.append(
                 vars(entry) | paths | fact | {"external": external, "mpp": entry.mpp or 0.0}
             )
     if not rows:
         return pd.DataFrame({"external": pd.Series(dtype=bool)})
-    table = pd.DataFrame(rows).drop(columns="file")
+    table = pd.DataFrame(rows).drop(columns=["file", "point"])
+    # A field that was saved under two names is one parent, whichever of its cells are labelled.
+    first = table.groupby("content")["parent"].transform("first")
+    table["parent"] = first.where(table["crop"] > 0, table["parent"])
     deep = table[table["bits"] > 0]
     for row in deep[deep["bits"] != deep["bits"].mode().max()].itertuples():
         listings[0].problems.append(

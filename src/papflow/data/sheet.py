@@ -13,32 +13,41 @@ SHEET_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 # Other names for each column. Case, spaces and punctuation don't count.
 COLUMNS = {
     "image": "path file filename filepath imagename imagefile imagepath imagefilename",
-    "label": "class diagnosis category",
+    "label": "class diagnosis category bethesdasystem",
     "patient": "patientid patientno patientnumber patientcode case caseid subject subjectid",
     "slide": "slideid slideno slidenumber",
     "site": "siteid lab laboratory centre center hospital",
     "mask": "maskpath maskfile",
     "mpp": "micronsperpixel micronperpixel umperpixel μmperpixel umpx μmpx",
+    "x": "nucleusx xpx centroidxpx",
+    "y": "nucleusy ypx centroidypx",
     "split": "set subset partition test",
 }
 _HEADER_WITHIN = 50  # rows
 _END = "end of file"  # an open quote would silently swallow it, with all rows before it
 
 Rows = list[list[str]]
+Needed = tuple[str, ...]
 
 
 class NoHeaderError(PapflowError):
     """The file is a table, but not a sample sheet."""
 
 
-def read_sheet(path: Path) -> tuple[dict[int, dict[str, str]], list[str]]:
+def read_sheet(
+    path: Path, needed: Needed = ("image", "label")
+) -> tuple[dict[int, dict[str, str]], list[str]]:
     """Each filled row by its number, as {column: text}, and the headings that were not used."""
-    tables = _workbook(path) if path.suffix.lower() == ".xlsx" else _delimited(path)
-    found = [(name, rows, at) for name, rows in tables.items() if (at := _header(rows)) is not None]
+    tables = _workbook(path) if path.suffix.lower() == ".xlsx" else _delimited(path, needed)
+    found = [
+        (name, rows, at)
+        for name, rows in tables.items()
+        if (at := _header(rows, needed)) is not None
+    ]
     if not found:
         raise NoHeaderError(
-            f"{path} has no row that names the columns image and label. Add one; "
-            "patient, slide, site, mask, mpp and split are optional."
+            f"{path} has no row that names the columns {' and '.join(needed)}. Add one; "
+            "others, such as patient, slide and mpp, are optional."
         )
     if len(found) > 1:
         names = " and ".join(name for name, _, _ in found)
@@ -55,6 +64,7 @@ def read_sheet(path: Path) -> tuple[dict[int, dict[str, str]], list[str]]:
                 f"{path}, row {number} has more cells than the header. "
                 "Put quotes around text that holds the separator."
             )
+        row = [re.sub(r"^'(?=[-=+@])", "", cell) for cell in row]  # as our own sheets guard text
         records[number] = {name: row[i] if i < len(row) else "" for name, i in columns.items()}
         if "split" in columns and _plain(header[columns["split"]]) == "test":
             records[number]["split"] = _test_flag(records[number]["split"])
@@ -77,9 +87,9 @@ def _matches(header: list[str], name: str) -> list[int]:
     return exact or [i for i, text in enumerate(plain) if text in COLUMNS[name].split()]
 
 
-def _header(rows: Rows) -> int | None:
+def _header(rows: Rows, needed: Needed) -> int | None:
     for at, row in enumerate(rows[:_HEADER_WITHIN]):
-        if _matches(row, "image") and _matches(row, "label"):
+        if all(_matches(row, name) for name in needed):
             return at
     return None
 
@@ -96,7 +106,7 @@ def _columns(path: Path, header: list[str]) -> dict[str, int]:
     return columns
 
 
-def _delimited(path: Path) -> dict[str, Rows]:
+def _delimited(path: Path, needed: Needed) -> dict[str, Rows]:
     try:
         text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -108,7 +118,7 @@ def _delimited(path: Path) -> dict[str, Rows]:
         rows: Rows = []
         with contextlib.suppress(csv.Error):  # a cell that runs on and on
             rows.extend([cell.strip() for cell in row] for row in reader)
-        if rows[-1:] != [[_END]] and _header(rows) is not None:
+        if rows[-1:] != [[_END]] and _header(rows, needed) is not None:
             raise PapflowError(f"{path}: a quote near row {len(rows)} is never closed. Close it.")
         tables[f"cells parted by {separator!r}"] = rows[:-1]
     return tables

@@ -14,11 +14,12 @@ from papflow.data.sheet import read_sheet
 from papflow.errors import PapflowError
 from papflow.files import walk
 from papflow.imaging.read import SUFFIXES
+from papflow.imaging.scan import SCAN_SUFFIXES
 
 _NO_ID = {"n/a", "unknown", "missing", "?", "-"}  # but NA may be someone's initials
 
 
-class _Finder:
+class Finder:
     """Resolves a path typed on another system: other slashes, case, drive or no extension."""
 
     def __init__(self, root: Path) -> None:
@@ -29,7 +30,7 @@ class _Finder:
         index = defaultdict(list)
         for file in walk(self.root):
             path = file.relative_to(self.root)
-            if file.suffix.lower() in SUFFIXES and not companion(path):
+            if file.suffix.lower() in SCAN_SUFFIXES and not companion(path):
                 for parts in (_folded(path), _folded(path.with_suffix(""))):
                     index[parts[-1]].append((parts, file))
         return index
@@ -69,9 +70,11 @@ def _folded(path: PurePath) -> tuple[str, ...]:
 def list_sheet(sheet: Path, ignore: list[str]) -> Listing:
     rows, unused = read_sheet(sheet)
     listing = Listing("sample sheet")
+    if {"image_doi", "cell_id"} <= set(unused):
+        listing.layout, unused = "CRIC", []
     listing.left_out += [(f"{sheet.name}, column '{name}'", "unknown column") for name in unused]
-    find = _Finder(sheet.parent)
-    seen: dict[Path, tuple[int, Entry]] = {}
+    find = Finder(sheet.parent)
+    seen: dict[tuple[Path, object], tuple[int, Entry]] = {}
     for number, row in rows.items():
         where = f"{sheet.name}, row {number}"
         if reason := unwanted(PurePath(PureWindowsPath(row["image"]).as_posix()), ignore):
@@ -82,7 +85,7 @@ def list_sheet(sheet: Path, ignore: list[str]) -> Listing:
         except PapflowError as error:
             listing.problems.append(f"{where}: {error}")
             continue
-        first, earlier = seen.setdefault(entry.file, (number, entry))
+        first, earlier = seen.setdefault((entry.file, entry.point), (number, entry))
         if reason := unwanted(PurePath(entry.path), ignore):
             listing.ignored.append((entry.path, reason))
         elif first == number:
@@ -95,8 +98,9 @@ def list_sheet(sheet: Path, ignore: list[str]) -> Listing:
             )
     if not listing.entries and not listing.problems:
         raise PapflowError(f"{sheet} lists no images. Add a row for each, below the header.")
-    listing.entries.sort(key=lambda entry: entry.path)  # sorting a sheet must not change a study
-    _account_for_rest(listing, sheet.parent, set(seen), ignore)
+    # Sorting a sheet must not change a study.
+    listing.entries.sort(key=lambda entry: (entry.path, entry.point))
+    _account_for_rest(listing, sheet.parent, {file for file, _ in seen}, ignore)
     return listing
 
 
@@ -108,33 +112,57 @@ def _shown(file: Path, root: Path) -> str:
     return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
 
 
-def _entry(row: dict[str, str], find: _Finder) -> Entry:
-    for column in ("image", "label"):
-        if not row[column]:
-            raise PapflowError(f"the {column} is empty; fill it in or delete the row")
+def read_row(row: dict[str, str], find: Finder) -> Entry:
+    """The file, its ids and its scale."""
+    if not row["image"]:
+        raise PapflowError("the image is empty; fill it in or delete the row")
     for column, text in row.items():
         if re.fullmatch(r"#(N/?[AV]|[A-Z/0]+[!?])", text):
             raise PapflowError(f"the {column} is the spreadsheet error {text}; mend the formula")
     file = find(row["image"])
-    entry = Entry(file, _shown(file, find.root), row["label"])
+    entry = Entry(file, _shown(file, find.root), row.get("label", ""))
     entry.patient, entry.slide, entry.site = (
         "" if (text := row.get(name, "")).casefold() in _NO_ID else text
         for name in ("patient", "slide", "site")
     )
+    if text := row.get("mpp", ""):
+        entry.mpp = _number(text)
+        if not 0 < entry.mpp < 100:
+            raise PapflowError(f"microns per pixel is '{text}'; write a number such as 0.25")
+    return entry
+
+
+def _entry(row: dict[str, str], find: Finder) -> Entry:
+    entry = read_row(row, find)
+    if not entry.label:
+        raise PapflowError("the label is empty; fill it in or delete the row")
     if part := row.get("split"):
         if not part_named(part):
             raise PapflowError(f"the split is '{part}'; write train, validation or test")
         entry.part = part_named(part)
-    if mask := row.get("mask"):
+    if "x" in row or "y" in row:
+        entry.point = _coordinate(row, "x"), _coordinate(row, "y")
+    elif mask := row.get("mask"):
         entry.mask = find(mask)
-    if text := row.get("mpp", ""):
-        try:
-            entry.mpp = float(text.replace(",", "."))
-        except ValueError:
-            entry.mpp = math.nan
-        if not 0 < entry.mpp < 100:
-            raise PapflowError(f"microns per pixel is '{text}'; write a number such as 0.25")
     return entry
+
+
+def _coordinate(row: dict[str, str], column: str) -> float:
+    text = row.get(column, "")
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise PapflowError(f"{column} is '{text}', where the comma may mark thousands; remove it")
+    if not math.isfinite(value := _number(text)):
+        raise PapflowError(
+            f"{column} is '{text}'; write the nucleus's place in pixels, such as 512"
+        )
+    return value
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def _account_for_rest(listing: Listing, root: Path, listed: set[Path], ignore: list[str]) -> None:

@@ -1,12 +1,16 @@
 """From `data.source` to a listing: the demo, a public set, a sheet or a folder."""
 
+import math
 import re
 import shutil
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
 
 from papflow.data import demo, public
+from papflow.data.geojson import list_geojson
 from papflow.data.layouts import list_folder
 from papflow.data.listing import Listing, unwanted
 from papflow.data.sheet import SHEET_SUFFIXES, NoHeaderError, read_sheet
@@ -15,18 +19,17 @@ from papflow.errors import PapflowError
 from papflow.files import file_digest, user_cache, user_path
 from papflow.params import Params
 
+SAME_CELL = 16  # px
+
 
 def list_source(source: str, data: Params) -> Listing:
     path = _locate(source)
     if path.is_dir():
-        if (path / "classifications.csv").exists() and not _is_sheet(path / "classifications.csv"):
-            raise PapflowError(
-                f"{path} labels points in fields, as CRIC does, and papflow needs one label an "
-                "image. Cut out the cells, and give them as class folders or in a sample sheet."
-            )
         path = _sheet_in(path, data["ignore"]) or path
     if path.is_dir():
-        listing = list_folder(path, data["unit"], data["ignore"])
+        listing = list_geojson(path, data["ignore"]) or list_folder(
+            path, data["unit"], data["ignore"]
+        )
     elif path.suffix.lower() in SHEET_SUFFIXES:
         listing = list_sheet(path, data["ignore"])
     else:
@@ -34,6 +37,32 @@ def list_source(source: str, data: Params) -> Listing:
     if source == "demo":
         listing.layout = "synthetic demo"
     return listing
+
+
+def add_source(listing: Listing, more: Listing) -> None:
+    """Where both label one image or one cell, the later label holds."""
+    if listing.entries and more.entries and listing.points != more.points:
+        raise PapflowError("data.add: it must label points if data.source does, and images if not.")
+    later = defaultdict(list)
+    for entry in more.entries:
+        later[entry.file.resolve()].append(entry)
+    kept, known = [], {}
+    for entry in listing.entries:
+        known[file := entry.file.resolve()] = entry
+        if any(math.dist(entry.point or [0], e.point or [0]) <= SAME_CELL for e in later[file]):
+            listing.ignored.append((entry.path, "labelled again in data.add"))
+        else:
+            kept.append(entry)
+    for entry in more.entries:
+        if old := known.get(entry.file.resolve()):  # it keeps its group
+            entry = replace(old, label=entry.label, point=entry.point)
+        else:
+            entry.path = str(entry.file)
+        kept.append(entry)
+    listing.entries = sorted(kept, key=lambda entry: (entry.path, entry.point))
+    listing.problems += more.problems
+    listing.ignored += more.ignored
+    listing.left_out += more.left_out
 
 
 def _locate(source: str) -> Path:

@@ -70,6 +70,16 @@ def write_tables(folder: Path, record: Record) -> None:
                 for metric in FIGURES
             ),
         )
+    if record["screening"]:
+        write_csv(
+            folder / "screening.csv",
+            ["cells", "count", *figures],
+            (
+                [row["cells"], row["count"], metric, *row[metric]]
+                for row in record["screening"]["rows"]
+                for metric in ("found", "flagged")
+            ),
+        )
     for name, rows in [("paired_tests", pairs), ("refusals", record["refusals"])]:
         write_csv(folder / f"{name}.csv", list(rows[0]), (list(row.values()) for row in rows))
 

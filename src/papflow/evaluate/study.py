@@ -12,6 +12,7 @@ from papflow.classify.head import KINDS, softmax
 from papflow.evaluate.metrics import confusion, score
 from papflow.evaluate.overlap import by_class
 from papflow.evaluate.paired import compare
+from papflow.evaluate.screening import screening
 from papflow.evaluate.views import View, by_patient, normal_or_not
 from papflow.files import read_json
 from papflow.vectors import read_vectors
@@ -53,6 +54,10 @@ class Evaluation:
             "approaches": {m["name"]: self._approaches(m) for m in self.args["methods"]},
             "outlines": {name: self._outlines(one) for name, one in self.args["outlines"].items()},
             "refusals": self._refusals(),
+            "screening": (screened := self.args["screening"])
+            and screening(
+                screened, self.y, self.units, self.classes, self.normal, self.args["seed"]
+            ),
         }
 
     def view(self, sample: Ints, p: Floats) -> View:

@@ -56,7 +56,7 @@ def read_with_depth(path: Path) -> tuple[Pixels, int]:
             raise UnreadableError("it has 32-bit or signed pixels; export it with 8 or 16 bits")
         upright, bits = _read_deep(path, image) if _is_deep(image) else (image, 0)
         ImageOps.exif_transpose(upright, in_place=True)
-        return np.asarray(_to_rgb(upright)), bits
+        return np.asarray(to_rgb(upright)), bits
 
 
 def _is_stack(image: Image.Image) -> bool:
@@ -96,7 +96,7 @@ def _read_deep(path: Path, image: Image.Image) -> tuple[Image.Image, int]:
     return result, bits
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
+def to_rgb(image: Image.Image) -> Image.Image:
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         srgb = ImageCms.createProfile("sRGB")
         return (

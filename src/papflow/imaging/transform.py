@@ -20,8 +20,13 @@ def mask_transform(image: Pixels, mask: Pixels, rng: np.random.Generator) -> tup
     motion = _motion(len(image), rng, degrees=10, shift=0.03, zoom=1.08)
     gamma = rng.lognormal(0, 0.2) * rng.lognormal(0, 0.08, 3)
     levels = 255 * rng.uniform(0.85, 1.15) * np.linspace(0, 1, 256)[:, None, None] ** gamma
-    soft = _warp(np.eye(3, dtype=np.uint8)[mask] * np.uint8(255), motion)
+    soft = _warp(as_shares(mask), motion)
     return _recolour(_warp(image, motion), levels), soft.argmax(axis=2).astype(np.uint8)
+
+
+def as_shares(mask: Pixels) -> Pixels:
+    """A channel for each region, so that a mask can be resampled like an image."""
+    return np.eye(3, dtype=np.uint8)[mask] * np.uint8(255)
 
 
 def _motion(

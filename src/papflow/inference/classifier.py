@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,21 +57,21 @@ def _view(spec: dict[str, Any]) -> str:
 
 class Classifier:
     def __init__(self, recipe: dict[str, Any], folder: Path, threads: int) -> None:
-        self.recipe, self.folder, self.threads = recipe, folder, threads
+        self.threads = threads
         self.extractors = Extractors(recipe["extractors"], folder, threads)
+        self.gate_extractors = Extractors(recipe["gate_extractors"], folder, threads)
         self.projection, self.head, self.gate = (
             dict(np.load(folder / recipe[part])) for part in ("projection", "head", "gate")
         )
-
-    @cached_property
-    def gate_extractors(self) -> Extractors:
-        return Extractors(self.recipe["gate_extractors"], self.folder, self.threads)
 
     def probabilities(self, features: Floats) -> Floats:
         return probabilities(self.head, project(self.projection, features))["vote"]
 
     def assess(
-        self, items: Iterable[T], read: Callable[[T], tuple[Pixels, float | None] | str]
+        self,
+        items: Iterable[T],
+        read: Callable[[T], tuple[Pixels, float | None] | str],
+        gated: bool = True,
     ) -> Iterator[tuple[Floats | None, str]]:
         """Each item's probabilities and reason for refusal; or None and `read`'s excuse.
 
@@ -89,8 +88,10 @@ class Classifier:
         while batch := list(itertools.islice(loaded, BATCH)):
             answers: Iterator[tuple[Floats, str]] = iter(())
             if good := [one for one in batch if not isinstance(one, str)]:
-                own, gated, measured = zip(*good, strict=True)
-                reasons = refusals(self.gate, gate.features(gated), np.array(measured))
+                own, seen, measured = zip(*good, strict=True)
+                reasons = [""] * len(good)
+                if gated:
+                    reasons = refusals(self.gate, gate.features(seen), np.array(measured))
                 p = self.probabilities(self.extractors.features(own))
                 answers = zip(p, reasons, strict=True)
             yield from ((None, one) if isinstance(one, str) else next(answers) for one in batch)

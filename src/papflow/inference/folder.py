@@ -8,11 +8,16 @@ from papflow.errors import PapflowError
 from papflow.files import digest_of, file_digest, read_json, write_json
 
 FORMAT = 1
+_MADE_BY = {
+    "classifier": "Name a study's models/METHOD.",
+    "segmenter": "A study of cells with masks leaves one in models/segmenter.",
+    "screener": "A study of labelled points leaves one in models/screener.",
+}
 UNCERTAIN_BELOW = 0.6  # the top probability; so the other classes never hold more than 0.4
 
 
-def write_classifier(folder: Path, recipe: dict[str, Any], about: dict[str, Any]) -> None:
-    """Copy all that the recipe names into the folder."""
+def with_local_names(recipe: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """A classifier's recipe as it is in a model folder, and where each of its files comes from."""
     files = {f"{part}.npz": recipe[part] for part in ("projection", "head", "gate")}
     local: dict[str, Any] = {name.removesuffix(".npz"): name for name in files}
     for part, prefix in [("extractors", "network"), ("gate_extractors", "gate")]:
@@ -21,8 +26,7 @@ def write_classifier(folder: Path, recipe: dict[str, Any], about: dict[str, Any]
             stages = {f"{prefix}{number}-{Path(s).name}": s for s in spec.get("stages", [])}
             local[part].append(spec | {"stages": list(stages)} if stages else spec)
             files |= stages
-    about = about | {"uncertain_below": UNCERTAIN_BELOW, "recipe": local}
-    write_folder(folder, "classifier", about, files)
+    return local, files
 
 
 def write_folder(folder: Path, kind: str, about: dict[str, Any], files: dict[str, str]) -> None:
@@ -60,5 +64,7 @@ def read_model(folder: Path, kind: str) -> dict[str, Any]:
             "Copy the folder again, or rerun the study to restore it."
         )
     if manifest["kind"] != kind:
-        raise PapflowError(f"{folder} is a {manifest['kind']}, and this command needs a {kind}.")
+        raise PapflowError(
+            f"{folder} is a {manifest['kind']}, and this command needs a {kind}. {_MADE_BY[kind]}"
+        )
     return manifest

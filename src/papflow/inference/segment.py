@@ -1,7 +1,6 @@
 """`papflow segment`: outline and measure cropped cells, and write masks, overlays and a table."""
 
 import json
-import shutil
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
@@ -14,6 +13,7 @@ from papflow import hardware
 from papflow.arrays import Pixels
 from papflow.imaging.read import UnreadableError, read_image
 from papflow.inference.folder import read_model
+from papflow.outputs import distinct_stems, staged
 from papflow.parallel import in_processes
 from papflow.progress import Progress
 from papflow.segment.draw import geojson, overlay
@@ -29,29 +29,13 @@ def segment_files(
     files: dict[Path, Path], out: Path, model: Path | None, mpp: float | None
 ) -> Counter[str]:
     network = model / read_model(model, "segmenter")["recipe"]["network"] if model else None
-    (out / "cells.csv").unlink(missing_ok=True)
-    for folder in FOLDERS:  # or an earlier input's masks would pass for this one's
-        shutil.rmtree(out / folder, ignore_errors=True)
-    work = partial(_one, out, network, mpp)
     workers = min(hardware.cores(), 1 + len(files) // 8)
-    done = in_processes(work, files, _stems(list(files.values())), workers=workers)
-    rows = list(Progress(len(files), print).over(done))
-    write_csv(out / "cells.csv", HEADER, ([row.get(name) for name in HEADER] for row in rows))
+    with staged(out) as new:
+        stems = distinct_stems(list(files.values()))
+        done = in_processes(partial(_one, new, network, mpp), files, stems, workers=workers)
+        rows = list(Progress(len(files), print).over(done))
+        write_csv(new / "cells.csv", HEADER, ([row.get(name) for name in HEADER] for row in rows))
     return Counter(str(row["status"]) for row in rows)
-
-
-def _stems(paths: list[Path]) -> list[str]:
-    """Output names. Where a.jpg and a.png would share one, the later gets a number."""
-    taken: set[str] = set()
-    stems = []
-    for path in paths:
-        stem, number = path.with_suffix("").as_posix(), 1
-        while stem.casefold() in taken:
-            number += 1
-            stem = f"{path.with_suffix('').as_posix()}~{number}"
-        taken.add(stem.casefold())
-        stems.append(stem)
-    return stems
 
 
 @cache

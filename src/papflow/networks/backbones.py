@@ -9,7 +9,7 @@ from keras import layers, ops
 
 from papflow.errors import PapflowError, suggestion
 from papflow.files import read_json, user_path
-from papflow.networks.weights import locate
+from papflow.networks.weights import locate, unusable
 from papflow.params import Params
 
 Preprocessing = tuple[bool, Any, Any]  # whether the network reads BGR, then scale and offset
@@ -17,7 +17,7 @@ Preprocessing = tuple[bool, Any, Any]  # whether the network reads BGR, then sca
 
 def build(network: Params, size: int) -> tuple[keras.Model, keras.Model | None]:
     """The trunk reads 8-bit pixels. Its end, or the top's if there is one, is a pooled vector."""
-    backbone, preprocessing = _load(network["backbone"], size, network["pretrained"])
+    backbone, preprocessing = load_backbone(network["backbone"], size, network["pretrained"])
     start = keras.tree.flatten(backbone.input)[0]
     ends = [_output(backbone, name) for name in network["outputs"]] or backbone.outputs[:1]
     pooled = [_pool(end, how) for end in ends for how in network["pool"]]
@@ -44,7 +44,7 @@ def build(network: Params, size: int) -> tuple[keras.Model, keras.Model | None]:
 
 def encoder(network: Params, pixels: Any) -> list[Any]:
     """The maps that a pretrained, trainable backbone makes at the named layers."""
-    backbone, preprocessing = _load(network["backbone"], pixels.shape[1], pretrained=True)
+    backbone, preprocessing = load_backbone(network["backbone"], pixels.shape[1], pretrained=True)
     ends = [_output(backbone, name) for name in network["outputs"]]
     maps = keras.Model(keras.tree.flatten(backbone.input)[0], ends, name="encoder")
     return list(maps(_preprocessed(pixels, preprocessing)))
@@ -68,7 +68,7 @@ def _output(backbone: keras.Model, name: str) -> Any:
     return backbone.get_layer(name).output
 
 
-def _load(name: str, size: int, pretrained: bool) -> tuple[keras.Model, Preprocessing]:
+def load_backbone(name: str, size: int, pretrained: bool) -> tuple[keras.Model, Preprocessing]:
     application = getattr(keras.applications, name, None)
     try:
         if callable(application):
@@ -77,11 +77,7 @@ def _load(name: str, size: int, pretrained: bool) -> tuple[keras.Model, Preproce
     except PapflowError:
         raise
     except Exception as error:  # Keras raises a bare Exception for a failed download
-        cause = " ".join(str(error).split())[:300]
-        raise PapflowError(
-            f"Cannot load the backbone '{name}' at {size} px: {cause} Check the name and the "
-            "network connection, or give a local preset folder as the backbone."
-        ) from error
+        raise unusable(name, error) from error
 
 
 def _application(make: Any, size: int, pretrained: bool) -> tuple[keras.Model, Preprocessing]:

@@ -25,7 +25,7 @@ def take_device(gpu: bool, threads: int) -> Device:
         _start_backend(threads)
         return Device("CPU", "mixed_bfloat16" if hardware.cpu_has_bfloat16() else "float32")
     place, lock = hardware.wait_for_card(cards)
-    os.environ["CUDA_VISIBLE_DEVICES"], name, level = cards[place]
+    os.environ["CUDA_VISIBLE_DEVICES"], name, level, _ = cards[place]
     if not _start_backend(threads):
         lock.close()
         raise PapflowError(

@@ -9,7 +9,7 @@ from papflow.inference.runtime import Stage
 from papflow.networks.convnext import load_convnext
 from papflow.networks.graph import Builder
 from papflow.networks.pooling import pool
-from papflow.networks.weights import locate
+from papflow.networks.weights import locate, unusable
 from papflow.params import Params
 
 
@@ -22,10 +22,7 @@ def make_trunk(network: Params, size: int | None) -> bytes:
     except PapflowError:
         raise
     except Exception as error:  # the hub, protobuf and ONNX Runtime each have their own
-        raise PapflowError(
-            f"Cannot use the backbone '{name}': {' '.join(str(error).split())[:300]} Check its "
-            "name, its input size and the network connection, or give a downloaded file's path."
-        ) from error
+        raise unusable(name, error) from error
 
 
 def _graft(model: onnx.ModelProto, network: Params, size: int | None) -> bytes:

@@ -8,6 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from papflow.arrays import Ints
 from papflow.files import read_json
+from papflow.imaging.embed import picture
 from papflow.report import plots, words
 from papflow.report.words import Record
 from papflow.vectors import read_vectors
@@ -32,7 +33,7 @@ def render(about: Record, record: Record, y: Ints, fold: Ints) -> str:
 def _overlays(folder: str) -> list[list[str]]:
     """Whether it is among the best or the worst, the sample's number, and the picture."""
     with np.load(Path(folder, "pictures.npz")) as pictures:
-        return [[*name.split(), plots.picture(image)] for name, image in pictures.items()]
+        return [[*name.split(), picture(image)] for name, image in pictures.items()]
 
 
 def _method(one: Record, facts: Record, record: Record, y: Ints, fold: Ints) -> Record:
@@ -42,8 +43,8 @@ def _method(one: Record, facts: Record, record: Record, y: Ints, fold: Ints) -> 
     histories = [run | read_json(Path(run["folder"], "history.json")) for run in one["training"]]
     for mistake in explained["mistakes"]:
         image, fall = (pictures[f"{kind}{mistake['sample']}"] for kind in ("image", "heat"))
-        mistake |= {"image": plots.picture(image), "heat": plots.heat(image, fall)}
-    example = explained["example"] | {"image": plots.picture(pictures["example"])}
+        mistake |= {"image": picture(image), "heat": plots.heat(image, fall)}
+    example = explained["example"] | {"image": picture(pictures["example"])}
     example["maps"] = {
         network: plots.activations([pictures[f"{network}/{depth}"] for depth in range(count)])
         for network, count in example["depths"].items()
@@ -51,7 +52,7 @@ def _method(one: Record, facts: Record, record: Record, y: Ints, fold: Ints) -> 
     }
     for shown in explained["prepared"]:
         steps = range(len(one["method"]["prepare"]) + 1)
-        shown["images"] = [plots.picture(pictures[f"prepared{shown['sample']}/{k}"]) for k in steps]
+        shown["images"] = [picture(pictures[f"prepared{shown['sample']}/{k}"]) for k in steps]
     return {
         "prepared": explained["prepared"],
         "importance": explained["importance"] and plots.importance(explained["importance"]),

@@ -1,6 +1,5 @@
 """The report's plots, each returned as a data address for an img tag."""
 
-import base64
 import io
 import textwrap
 from typing import Any
@@ -13,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from papflow.arrays import Bools, Floats, Ints, Pixels
+from papflow.imaging.embed import address, picture
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ["#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00", "#56b4e9", "#7a5c00", "#777777"]
@@ -29,13 +29,9 @@ matplotlib.rcParams.update(
 )
 
 
-def _address(kind: str, data: io.BytesIO) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(data.getvalue()).decode()}"
-
-
 def _drawn(figure: Figure) -> str:
     figure.savefig(data := io.BytesIO(), format="png", dpi=170, metadata={"Software": None})
-    return _address("png", data)
+    return address("png", data)
 
 
 def _axes(x: str, y: str, width: float = 3.5) -> tuple[Figure, Any]:
@@ -46,11 +42,6 @@ def _axes(x: str, y: str, width: float = 3.5) -> tuple[Figure, Any]:
 def _legend(axes: Any, lines: list[Any], names: list[str], **where: Any) -> None:
     # A leading space, or Matplotlib would hide a name that starts with an underscore.
     axes.legend(lines, [" " + textwrap.fill(name, 26) for name in names], **where)
-
-
-def picture(image: Pixels) -> str:
-    Image.fromarray(image).save(data := io.BytesIO(), "JPEG", quality=88)
-    return _address("jpeg", data)
 
 
 def roc(curves: list[Any]) -> str:

@@ -1,4 +1,4 @@
-"""What the figures mean, in sentences: the verdict, the methods paragraph and the model card."""
+"""What the figures mean, in sentences: the verdict and the methods paragraph."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -108,7 +108,7 @@ def summary(facts: Record, record: Record) -> str:
         overall = record["methods"][name]["image"]["overall"]
         balanced, f1 = (percent(overall[key][0]) for key in ("balanced_accuracy", "macro_f1"))
         lines += [headline(name, facts, record), f"  Balanced accuracy {balanced}, macro-F1 {f1}."]
-    lines += outline_lines(record)
+    lines += outline_lines(record) + screening_lines(record)
     lead = next(iter(record["variants"]))
     return "\n".join(lines + [text for caution, text in findings(lead, facts, record) if caution])
 
@@ -149,6 +149,8 @@ def describe_method(method: Record) -> str:
 def describe_study(about: Record) -> str:
     facts = about["facts"]
     text = f"{facts['images']:,} images in {len(facts['classes'])} classes ({facts['layout']}) "
+    if facts["crop"]:
+        text += f"of {facts['crop']} px, each cut out around a labelled nucleus, "
     if facts["fixed"]:
         text += f"were split by {facts['level']}, with a test set fixed in advance."
     else:
@@ -165,15 +167,6 @@ def provenance(about: Record) -> str:
     return f"Seed {about['seed']}; data digest {about['digest']}; {libraries}."
 
 
-def _held_out(counts: dict[str, int]) -> str:
-    if counts["test"]:
-        return f"{counts['test']:,} more were held out, and the figures below are this model's own."
-    return (
-        "None were held out: the figures below come from models made in the same way, each with "
-        "one fold held out."
-    )
-
-
 def outline_lines(record: Record) -> list[str]:
     return [
         f"{name} outlined {rows[0]['count']:,} test cells with a mean Dice of "
@@ -183,43 +176,14 @@ def outline_lines(record: Record) -> list[str]:
     ]
 
 
-def segmenter_card(about: Record, record: Record, counts: dict[str, int]) -> str:
-    parts = [
-        "# Segmenter",
-        "A papflow U-Net that outlines the cell and its nucleus in an image of one cervical cell, "
-        "cropped as its training images were. It is for research, and is not a medical device. "
-        "Run it with `papflow segment IMAGES --model THIS_FOLDER --out DIR`.",
-        f"It was trained on {counts['train']:,} masks and validated on {counts['validation']:,}. "
-        + _held_out(counts),
-        describe_study(about),
-        " ".join(outline_lines(record)),
-        provenance(about),
+def screening_lines(record: Record) -> list[str]:
+    if not (screened := record["screening"]):
+        return []
+    labelled, normal, abnormal = screened["rows"][:3]
+    return [
+        f"The screener found {percent(labelled['found'][0])} of the labelled nuclei in "
+        f"{screened['fields']:,} unseen images, with "
+        f"{screened['candidates'] / labelled['count']:.1f} candidates for each. It found and "
+        f"flagged {with_interval(abnormal['flagged'])} of abnormal cells, and gave "
+        f"{1000 * normal['flagged'][0]:.0f} false flags for every 1,000 normal ones."
     ]
-    return "\n\n".join(parts) + "\n"
-
-
-def model_card(about: Record, record: Record, counts: dict[str, int]) -> str:
-    facts, name = about["facts"], about["method"]["name"]
-    classes = [f"- {c}{' (abnormal)' * (c in facts['abnormal'])}" for c in facts["classes"]]
-    parts = [
-        f"# {name}",
-        "A papflow classifier for cervical cytology images. It is for research, and is not a "
-        "medical device. Run it with `papflow predict THIS_FOLDER IMAGES --out predictions.csv`.",
-        "## Classes, in order",
-        "\n".join(classes),
-        "## Input",
-        f"Images like its training images, whose longer side was typically {facts['typical_side']} "
-        f"px. Each is read as 8-bit RGB, and prepared as model.json says. "
-        "Blank, blurred and unfamiliar images get no class.",
-        "## Fitting",
-        f"{describe_method(about['method'])} It was trained on {counts['train']:,} images and "
-        f"tuned on {counts['validation']:,}; its classifier was then refitted on both. "
-        + _held_out(counts),
-        "## How well it does",
-        describe_study(about),
-        headline(name, facts, record),
-        "\n".join(f"- {text}" for _, text in findings(name, facts, record)),
-        provenance(about),
-    ]
-    # Markdown viewers would run a class name that is HTML.
-    return "\n\n".join(parts).replace("<", "&lt;") + "\n"

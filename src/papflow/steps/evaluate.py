@@ -26,17 +26,22 @@ def main(job: Job) -> None:
     classes = np.array(study.classes)
     answer = ["predicted", *(f"p_{name}" for name in classes)]
 
+    place = {"x": "across", "y": "down"} if job.args["facts"]["crop"] else {}
+
     def rows(method: str, p: Floats, *columns: Array) -> list[tuple[object, ...]]:
-        lists = [values.tolist() for values in (*columns, classes[p.argmax(axis=1)], *p.T)]
-        return [(method, *row) for row in zip(*lists, strict=True)]
+        """A point's place comes last, in the columns and in the rows."""
+        cut = len(columns) - len(place)
+        parts = (*columns[:cut], classes[p.argmax(axis=1)], *p.T, *columns[cut:])
+        return [(method, *row) for row in zip(*(part.tolist() for part in parts), strict=True)]
 
     known = [*(job.column(name) for name in ("path", "group", "fold")), classes[study.y]]
+    known += [job.column(name) for name in place.values()]
     tested = [
         row
         for name, table in study.headlines.items()
         for row in rows(name, table["vote"], table["sample"], *(c[table["sample"]] for c in known))
     ]
-    header = ["method", "sample", "path", "group", "fold", "label", *answer]
+    header = ["method", "sample", "path", "group", "fold", "label", *answer, *place]
     write_csv(public / "predictions.csv", header, tested)
 
     external = []
@@ -44,8 +49,9 @@ def main(job: Job) -> None:
         if method["external"]:
             table = predictions_in(method["external"])
             known = [job.column(f"external.{name}") for name in ("path", "group", "label")]
-            external += rows(method["name"], table["vote"], *known, table["reason"])
-    header = ["method", "path", "group", "label", "refused", *answer]
+            known += [table["reason"], *(job.column(f"external.{c}") for c in place.values())]
+            external += rows(method["name"], table["vote"], *known)
+    header = ["method", "path", "group", "label", "refused", *answer, *place]
     write_csv(public / "external.csv", header, external)
 
     outlined = []
@@ -60,6 +66,14 @@ def main(job: Job) -> None:
         outlined += [(name, *row) for row in zip(*(c.tolist() for c in columns), strict=True)]
     header = ["segmenter", "sample", "path", "nucleus_to_cell", *FIGURES]
     write_csv(public / "outlines.csv", header, outlined)
+
+    found: list[Array] = []
+    if screened := job.args["screening"]:
+        table = read_vectors(f"{screened['flag']}/found.parquet")
+        found = [job.column("path")[table["field"]], table["across"], table["down"]]
+        found += [table["p_abnormal"], table["flagged"].astype(bool)]
+    header = ["path", "x", "y", "p_abnormal", "flagged"]
+    write_csv(public / "detections.csv", header, zip(*(c.tolist() for c in found), strict=True))
 
     header = ["path", "status", "reason", "sample"]
     write_csv(

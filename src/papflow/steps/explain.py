@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from papflow.arrays import Array, Pixels
-from papflow.data.checked import read_checked
 from papflow.files import write_json
 from papflow.imaging.prepare import prepare
 from papflow.imaging.resize import shrink
 from papflow.inference.classifier import Classifier
 from papflow.report.explain import feature_maps, importance, occlusion, worst_mistakes
 from papflow.segment.measure import NAMES
+from papflow.steps.images import samples_of
 from papflow.steps.job import Job, run
 from papflow.vectors import read_vectors
 
@@ -26,13 +26,12 @@ class Pictures:
         self.job, self.classes = job, job.args["classes"]
         tested = read_vectors(Path(job.args["classify"], "predictions.parquet"))
         self.sample, self.run, self.p = tested["sample"], tested["run"], tested["vote"]
-        self.y, self.file, self.digest, self.mpp = (
-            job.column(name)[self.sample] for name in ("y", "location", "digest", "mpp")
-        )
+        self.y, self.mpp = (job.column(name)[self.sample] for name in ("y", "mpp"))
+        self.images = samples_of(job)
         self.arrays: dict[str, Array] = {}
 
     def image(self, row: int) -> Pixels:
-        return read_checked(self.file[row], self.digest[row])
+        return self.images[int(self.sample[row])].read()
 
     def classifier(self, run: int) -> Classifier:
         """With one view, which is enough to show where a model looks."""

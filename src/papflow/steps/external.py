@@ -4,20 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from papflow.data.checked import read_checked
 from papflow.inference.classifier import Classifier
 from papflow.progress import Progress
+from papflow.steps.images import samples_of
 from papflow.steps.job import Job, run
 from papflow.vectors import write_vectors
 
 
 def main(job: Job) -> None:
     classifier = Classifier(job.args["recipe"], Path(), job.threads)
-    files = list(
-        zip(*(job.column(f"external.{c}") for c in ("location", "digest", "mpp")), strict=True)
-    )
-    answers = classifier.assess(files, lambda row: (read_checked(*row[:2]), row[2]))
-    p, reasons = zip(*Progress(len(files), job.say).over(answers), strict=True)
+    samples = samples_of(job, external=True)
+    answers = classifier.assess(samples, lambda sample: (sample.read(), sample.mpp))
+    p, reasons = zip(*Progress(len(samples), job.say).over(answers), strict=True)
     write_vectors(job.out / "predictions.parquet", vote=np.array(p), reason=np.array(reasons))
 
 

@@ -1,6 +1,5 @@
 """Train one network at one size for one run, and export it."""
 
-import shutil
 from pathlib import Path
 
 import keras
@@ -59,7 +58,6 @@ def main(job: Job) -> None:
     np.savez(job.out / "scores.npz", kernel=kernel, bias=bias)
     record = {"device": device.name, "precision": settings["precision"], "epochs": history}
     write_json(job.out / "history.json", record)
-    shutil.rmtree(job.scratch)
 
 
 if __name__ == "__main__":

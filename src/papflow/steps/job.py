@@ -1,7 +1,7 @@
 """What a step is given, and how it starts and ends."""
 
 import contextlib
-import errno
+import fcntl
 import os
 import shutil
 import sys
@@ -16,8 +16,8 @@ import numpy as np
 import papflow
 from papflow import hardware
 from papflow.arrays import Array
-from papflow.errors import PapflowError
-from papflow.files import DONE, file_digest, link_tree, read_json, write_json
+from papflow.errors import PapflowError, known_cause
+from papflow.files import DONE, EXPLAINED, file_digest, link_tree, read_json, write_json
 from papflow.progress import duration
 
 
@@ -35,19 +35,22 @@ class Job:
         A step can read only what went into its key. File locations are not in keys; the digests
         that are checked when the files are read stand in for them.
         """
-        keyed = {"location": "digest", "mask": "mask_digest"}.get(name, name.partition(".")[0])
+        return self.columns({"mask": "mask_digest"}.get(name, name.partition(".")[0]), [name])[0]
+
+    def columns(self, keyed: str, names: list[str]) -> list[Array]:
         if keyed not in self.spec["columns"]:
-            raise KeyError(f"the column '{name}' is not part of this step's key")
+            raise KeyError(f"the column '{keyed}' is not part of this step's key")
         with np.load(Path(self.spec["samples"], "table.npz")) as table:
-            return np.asarray(table[name])
+            return [table[name] for name in names]
 
     def say(self, text: str) -> None:
         self.show(f"[{self.spec['title']}] {text}")
 
     def show(self, text: str) -> None:
         for stream in (sys.stdout, sys.stderr):  # the terminal and the log
-            stream.write(text + "\n")
-            stream.flush()
+            with contextlib.suppress(OSError):  # a full disk must not hide its own message
+                stream.write(text + "\n")
+                stream.flush()
 
 
 def run(main: Callable[[Job], None]) -> None:
@@ -55,31 +58,37 @@ def run(main: Callable[[Job], None]) -> None:
     job = Job(read_json(Path(path)), int(threads), gpu == "1")
     start = time.monotonic()
     try:
-        source = Path(papflow.__file__).parent.parent
-        if any(file_digest(source / name) != digest for name, digest in job.spec["code"].items()):
-            raise PapflowError("papflow's code changed during the run. Start the run again.")
-        shutil.rmtree(job.out, ignore_errors=True)
-        job.out.mkdir(parents=True)
-        main(job)
-        seconds = time.monotonic() - start
-        write_json(job.out / DONE, {"title": job.spec["title"], "seconds": round(seconds, 1)})
+        # A job can outlive a Snakemake that was killed. Then its successor waits for it.
+        lock = Path(path).with_suffix(".lock").open("a")
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (job.out / DONE).exists():
+            _work(job, main, start)
     except Exception as error:
         shutil.rmtree(job.out, ignore_errors=True)
-        job.show(f"Error in {job.spec['title']}: {_cause(error)}")
-        sys.exit(1)
-    if spare := job.spec["spare"]:
-        with contextlib.suppress(OSError):  # not every file system has hard links
-            link_tree(job.out, Path(spare))
-    job.say(f"done in {duration(seconds)}")
+        job.show(f"Error in {job.spec['title']}: {known_cause(error) or _fault(job, error)}")
+        os._exit(EXPLAINED)
+    job.say(f"done in {duration(time.monotonic() - start)}")
     os._exit(0)  # TensorFlow takes a second or two to unload, in every job
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, PapflowError):
-        return str(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "The disk is full. Make room and run again; finished steps are kept."
-    traceback.print_exception(error)
+def _work(job: Job, main: Callable[[Job], None], start: float) -> None:
+    source = Path(papflow.__file__).parent.parent
+    if any(file_digest(source / name) != digest for name, digest in job.spec["code"].items()):
+        raise PapflowError("papflow's code changed during the run. Start the run again.")
+    shutil.rmtree(job.out, ignore_errors=True)
+    job.out.mkdir(parents=True)
+    main(job)
+    seconds = round(time.monotonic() - start, 1)
+    write_json(job.out / DONE, {"title": job.spec["title"], "seconds": seconds})
+    shutil.rmtree(job.scratch, ignore_errors=True)  # not sooner, or a kill would lose all epochs
+    if spare := job.spec["spare"]:
+        with contextlib.suppress(OSError):  # not every file system has hard links
+            link_tree(job.out, Path(spare))
+
+
+def _fault(job: Job, error: Exception) -> str:
+    with contextlib.suppress(OSError):
+        traceback.print_exception(error)
     if type(error).__name__ == "ResourceExhaustedError" or "RESOURCE_EXHAUSTED" in str(error):
         return "Out of memory. Lower finetune.step_megapixels or the sizes."
-    return f"{type(error).__name__}: {error}"
+    return f"{type(error).__name__}: {error}. See {Path(job.spec['log']).resolve()}"

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from papflow.arrays import Floats, Pixels
-from papflow.data.checked import read_checked, read_checked_mask
+from papflow.data.checked import Sample
 from papflow.evaluate.overlap import FIGURES, overlap
 from papflow.imaging.resize import shrink
 from papflow.parallel import in_processes
@@ -14,6 +14,7 @@ from papflow.progress import Progress
 from papflow.segment.draw import overlay
 from papflow.segment.learned import UNet
 from papflow.segment.scheme import segment_cell
+from papflow.steps.images import samples_of
 from papflow.steps.job import Job, run
 from papflow.vectors import write_vectors
 
@@ -25,22 +26,21 @@ def _unet(path: str) -> UNet:
     return UNet(Path(path), threads=1)
 
 
-def _segment(model: str | None, *files: str) -> tuple[Pixels, Pixels, Pixels]:
-    image = read_checked(*files[:2])
-    mask = _unet(model)(image) if model else segment_cell(image)
-    return image, mask, read_checked_mask(files[2], files[3], files[0])
+def _segment(model: str | None, sample: Sample, *truth: str) -> tuple[Pixels, Pixels, Pixels]:
+    image = sample.read()
+    return image, _unet(model)(image) if model else segment_cell(image), sample.read_mask(*truth)
 
 
-def _score(model: str | None, *files: str) -> Floats:
-    _, mask, truth = _segment(model, *files)
+def _score(model: str | None, sample: Sample, *files: str) -> Floats:
+    _, mask, truth = _segment(model, sample, *files)
     return np.append(overlap(mask, truth), (mask == 2).sum() / max((mask > 0).sum(), 1))
 
 
 def main(job: Job) -> None:
     fold, outlined = job.column("fold"), job.column("outlined")
-    files = [job.column(name) for name in ("location", "digest", "mask", "mask_digest")]
+    samples, masks, digests = samples_of(job), job.column("mask"), job.column("mask_digest")
     tasks = {
-        int(row): (model, *(column[row] for column in files))
+        int(row): (model, samples[row], masks[row], digests[row])
         for name, model in job.args["models"].items()
         for row in np.flatnonzero(outlined & (fold == int(name)))
     }

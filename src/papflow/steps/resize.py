@@ -3,29 +3,32 @@
 from contextlib import ExitStack
 
 from papflow.arrays import Pixels
-from papflow.data.checked import read_checked
+from papflow.data.checked import Sample
 from papflow.imaging.batches import array_writer
 from papflow.imaging.prepare import prepare
 from papflow.imaging.resize import resize
 from papflow.parallel import in_threads
 from papflow.progress import Progress
+from papflow.steps.images import samples_of
 from papflow.steps.job import Job, run
 
 
 def main(job: Job) -> None:
-    sizes, files = job.args["sizes"], job.column("location")
+    sizes, samples = job.args["sizes"], samples_of(job)
 
-    def load(file: str, digest: str) -> list[Pixels]:
-        image = prepare(read_checked(file, digest), job.args["prepare"])
+    def load(sample: Sample) -> list[Pixels]:
+        image = prepare(sample.read(), job.args["prepare"])
         return [resize(image, size) for size in sizes]
 
-    loaded = in_threads(load, files, job.column("digest"), workers=job.threads)
+    loaded = in_threads(load, samples, workers=job.threads)
     with ExitStack() as stack:
         writers = [
-            stack.enter_context(array_writer(job.out / f"{size}.npy", (len(files), size, size, 3)))
+            stack.enter_context(
+                array_writer(job.out / f"{size}.npy", (len(samples), size, size, 3))
+            )
             for size in sizes
         ]
-        for images in Progress(len(files), job.say).over(loaded):
+        for images in Progress(len(samples), job.say).over(loaded):
             for write, image in zip(writers, images, strict=True):
                 write(image)
 

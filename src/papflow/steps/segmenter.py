@@ -5,7 +5,7 @@ from pathlib import Path
 from papflow.data.roles import roles
 from papflow.files import read_json
 from papflow.inference.folder import write_folder
-from papflow.report.words import segmenter_card
+from papflow.report.cards import segmenter_card
 from papflow.steps.job import Job, run
 
 

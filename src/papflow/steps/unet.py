@@ -1,7 +1,5 @@
 """Train the segmenter for one run, on the training rows that have masks, and export it."""
 
-import shutil
-
 import keras
 import numpy as np
 
@@ -35,7 +33,6 @@ def main(job: Job) -> None:
         model.set_weights(weights)
     export(model, job.out / "unet")
     (job.out / "unet.keras").unlink()
-    shutil.rmtree(job.scratch)
 
 
 if __name__ == "__main__":

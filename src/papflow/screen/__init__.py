@@ -1,0 +1,1 @@
+"""Find the cells in fields and slides, rank them, and lay them out for a reader."""

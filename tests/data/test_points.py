@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from papflow.data.sheet import read_sheet
+from tests.helpers import draw_field, samples_of, save, write_rows, write_slide
+
+HEADER = ["image", "x", "y", "label"]
+
+
+@pytest.fixture
+def rows(tmp_path):
+    rows = []
+    for seed in range(4):
+        image, cells = draw_field(seed)
+        save(tmp_path / f"lab/images/{seed}.png", image)
+        rows += [[f"{seed}.png", *cell] for cell in cells]
+    return rows
+
+
+def cells_of(samples):
+    assert samples.problems == []
+    return samples.table[["path", "across", "down", "label", "digest", "fold"]].to_numpy().tolist()
+
+
+def sheet(tmp_path, rows, *settings, header=HEADER):
+    return samples_of(write_rows(tmp_path / "lab/cells.csv", [header, *rows]), *settings)
+
+
+def feature(kind, coordinates, label, **more):
+    properties = {"classification": {"name": label}} if label else {}
+    geometry = {"type": kind, "coordinates": coordinates}
+    return {"type": "Feature", "geometry": geometry, "properties": properties | more}
+
+
+def test_a_sheet_crics_layout_and_geojson_give_one_table(tmp_path, rows):
+    plain = sheet(tmp_path, rows)
+    assert len(plain.table) == 48 and plain.table.groupby("path")["fold"].nunique().max() == 1
+    header = ["image_doi", "cell_id", "image_filename", "nucleus_x", "nucleus_y", "bethesda_system"]
+    cric = sheet(tmp_path, [["", "", *row] for row in rows[::-1]], header=header)
+    assert (cric.layout, cells_of(cric)) == ("CRIC", cells_of(plain))
+
+    (tmp_path / "lab/cells.csv").unlink()
+    for seed in range(4):
+        own = [row[1:] for row in rows if row[0] == f"{seed}.png"]
+        features = [feature("Point", [x, y], label) for x, y, label in own[:4]]
+        features += [feature("MultiPoint", [[x, y]], label) for x, y, label in own[4:8]]
+        for x, y, label in own[8:]:
+            ring = [[x - 9, y - 9], [x, y - 9], [x + 9, y - 9], [x + 9, y + 9], [x - 9, y + 9]]
+            features.append(feature("Polygon", [[*ring, ring[0]]], label))
+        features += [feature("Point", [5, 5], None)]
+        features += [feature("Point", [9, 9], "HSIL", name="papflow: HSIL")]
+        features += [feature("Polygon", [[[0, 0], [900, 0], [0, 900], [0, 0]]], "Tumor")]
+        (tmp_path / f"lab/{seed}.geojson").write_text(json.dumps({"features": features}))
+    qupath = samples_of(tmp_path / "lab")
+    assert cells_of(qupath) == cells_of(plain)
+    assert sum("model-labelled" in reason for _, reason in qupath.ignored) == 4
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (["0.png", 900, 5, "NILM", ""], "outside its 512×384"),
+        (["0.png", "", 5, "NILM", ""], "x is ''"),
+        (["0.png", "1,024", 5, "NILM", ""], "thousands"),
+        (["0.png", 5, 5, "NILM", 0.5], "1.png: it has no microns per pixel"),
+    ],
+)
+def test_bad_points(tmp_path, rows, row, cause):
+    assert cause in " ".join(sheet(tmp_path, [*rows, row], header=[*HEADER, "mpp"]).problems)
+
+
+def test_a_slide_brings_its_own_scale(tmp_path, rows):
+    write_slide(tmp_path / "lab/s.tif", draw_field(9)[0], 0.5)
+    table = sheet(tmp_path, [*rows, ["s.tif", 70, 70, "NILM"]], "data.mpp=0.25").table
+    assert table.groupby("path")["zoom"].first().tolist() == [1, 1, 1, 1, 2]
+
+
+def test_an_added_sheet_corrects_a_label_and_keeps_the_patient(tmp_path, rows):
+    _, x, y, label = rows[0]
+    other, file = {"NILM": "HSIL", "HSIL": "NILM"}[label], tmp_path / "lab/images/0.png"
+    more = write_rows(
+        tmp_path / "more.csv", [HEADER, [file, x + 3, y, other], [file, 9, 9, "NILM"]]
+    )
+    rows = [[*row, f"P{row[0]}"] for row in rows]
+    samples = sheet(tmp_path, rows, f"data.add=[{more}]", header=[*HEADER, "patient"])
+    table = samples.table
+    assert (len(table), samples.group_level) == (49, "patient")
+    assert table["label"][(table["across"] == x + 3) & (table["down"] == y)].tolist() == [other]
+
+
+def test_text_that_we_guarded_reads_back_as_it_was(tmp_path):
+    file = write_rows(tmp_path / "a.csv", [["image", "label"], ["a.png", "'=1+1"]])
+    assert read_sheet(file)[0][2]["label"] == "=1+1"
+
+
+def test_cric(real_data):
+    samples = samples_of(real_data / "cric")
+    assert samples.classes.abnormal == ["ASC-US", "LSIL", "ASC-H", "HSIL", "SCC"]
+    assert (samples.problems, samples.table["unit"].nunique()) == ([], 169)

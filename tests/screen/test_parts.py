@@ -1,0 +1,71 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist, pdist
+
+from papflow.imaging.scan import open_scan
+from papflow.screen.bethesda import labels
+from papflow.screen.cases import find_cases
+from papflow.screen.detect import APART, distinct
+from papflow.screen.fit import flag_threshold
+from papflow.screen.tiles import tiles_of
+from tests.helpers import draw_field, save, texture, write_images, write_rows, write_slide
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_point_belongs_to_one_tile(seed):
+    rng = np.random.default_rng(seed)
+    width, height = rng.integers(1, 7000, 2).tolist()
+    tiles = tiles_of(SimpleNamespace(width=width, height=height), 1)
+    points = rng.integers(0, [width, height], (500, 2))
+    assert (sum(tile.holds(points).astype(int) for tile in tiles) == 1).all()
+    assert all(length % 32 == 0 for tile in tiles for length in tile.box)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_of_peaks_that_lie_together_the_best_stays(seed):
+    rng = np.random.default_rng(seed)
+    points, scores = rng.uniform(0, 200, (300, 2)), rng.random(300)
+    kept = distinct(points, scores)
+    assert pdist(points[kept]).min() >= APART
+    assert ((cdist(points, points[kept]) < APART) & (scores[kept] >= scores[:, None])).any(1).all()
+
+
+def test_the_threshold_gives_its_sensitivity_on_new_cells():
+    rng = np.random.default_rng(0)
+    missed = [flag_threshold(rng.random(39), 0.9) for _ in range(2000)]  # as they are uniform
+    assert np.mean(missed) == pytest.approx(0.1, abs=0.005)
+    assert flag_threshold(np.full(50, 0.99), 0.9) == 0.5
+
+
+def test_glass_is_skipped_but_not_one_pale_cell(tmp_path):
+    light = np.linspace(180, 245, 1400)[:, None] + np.random.default_rng(0).normal(
+        0, 4, (1000, 1400, 3)
+    )
+    cell = draw_field(0, (1000, 1400), [(700, 500, "NILM")])[0] / 238
+    for name, image, empty in [("glass", light, True), ("cell", light * cell**0.25, False)]:
+        scan = open_scan(save(tmp_path / f"{name}.bmp", image.clip(0, 255).astype(np.uint8)))
+        assert [tile.is_glass(scan, 1) for tile in tiles_of(scan, 1)] == [empty]
+
+
+def test_what_a_case_is(tmp_path):
+    write_images(tmp_path, ["a/1.png", "a/2.png", "b/1.png", "loose.png"])
+    write_slide(tmp_path / "a/s.tif", texture(0, size=(300, 300)))
+
+    def cases(*inputs):
+        found = find_cases([tmp_path / name for name in inputs], None)[0]
+        return [(c.name.removeprefix(f"{tmp_path}/"), c.kind, len(c.sources)) for c in found]
+
+    folders = [("a", "folder", 2), ("a/s.tif", "slide", 1), ("b", "folder", 1)]
+    assert cases(".") == [*folders, ("loose.png", "field", 1)]
+    assert cases("a", "b", "a") == folders
+    rows = [["File", "Patient ID"], ["a/1.png", "P1"], ["b/1.png", "p1"], ["a/1.png", "P1"]]
+    write_rows(tmp_path / "s.csv", [*rows, ["loose.png", ""]])
+    assert cases("s.csv") == [("P1", "patient", 2), ("loose.png", "field", 1)]
+
+
+def test_the_categories_that_a_model_never_saw():
+    listed = labels(["Negative for intraepithelial lesion", "ascus", "HSIL"])
+    assert [one["short"] for one in listed if one["known"]] == ["NILM", "ASC-US", "HSIL"]
+    assert {"LSIL", "SCC", "AGC"} < {one["short"] for one in listed if not one["known"]}

@@ -1,0 +1,204 @@
+"""A miniature study of labelled points, then its screener on fields and slides."""
+
+import json
+import time
+
+import cv2
+import numpy as np
+import pytest
+import shapely
+import yaml
+from scipy.spatial.distance import cdist
+
+from tests.helpers import (
+    browser_page,
+    command,
+    draw_field,
+    kill,
+    quick_methods,
+    rows_of,
+    samples_of,
+    save,
+    start,
+    write_rows,
+    write_slide,
+)
+
+ODD = "=1+1 <script>alert(1)<!--"
+RUN = ["papflow", "run", "lab", "--out", "out", "--params", "params.yaml"]
+# On the borders of the slide's tiles, on their corner, and far from them.
+BORDERS = [(800 + step, 100 + 110 * k, "NILM") for k, step in enumerate([-9, -2, 0, 3, 8])]
+BORDERS += [(800, 800, "HSIL"), (300, 799, "HSIL"), (1300, 802, "NILM"), (1400, 1400, "HSIL")]
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory, tiny_convnext):
+    """A third of the cells have no label."""
+    root = tmp_path_factory.mktemp("screen") / "Ann's lab (2)"
+    rows = [["image", "x", "y", "label", "mpp"]]
+    for seed in range(30):
+        image, cells = draw_field(seed)
+        save(root / f"lab/{seed}.png", image)
+        rows += [[f"{seed}.png", *cell, 0.25] for k, cell in enumerate(cells) if (k + seed) % 3]
+    write_rows(root / "lab/cells.csv", rows)
+    methods = quick_methods(tiny_convnext)
+    screener = {key: methods["quick"]["networks"]["tiny"][key] for key in ("backbone", "outputs")}
+    params = {"run": ["quick"], "split": {"runs": 1}, "screener": screener, "methods": methods}
+    (root / "params.yaml").write_text(yaml.safe_dump(params | {"device": "cpu"}))
+    assert "false flags for every 1,000" in command(*RUN, cwd=root)
+    return root
+
+
+@pytest.fixture(scope="module")
+def batch(root):
+    save(root / f"new/{ODD}/a.png", draw_field(100)[0])
+    calm = [(x, y, "NILM") for x, y, _ in draw_field(101)[1]]
+    save(root / "new/calm/a.png", draw_field(101, cells=calm)[0])
+    save(root / "new/blurred/a.png", cv2.GaussianBlur(draw_field(102)[0], (0, 0), 4))
+    save(root / "new/glass.png", np.full((300, 300, 3), 240, np.uint8))
+    slide = cv2.resize(draw_field(103, (1600, 1600), BORDERS)[0], None, fx=2, fy=2)
+    whole = write_slide(root / "new/slide.tif", slide, 0.125).read_bytes()
+    third = len(whole) // 3
+    (root / "new/damaged.tif").write_bytes(whole[:third] + bytes(2000) + whole[third + 2000 :])
+    (root / "new/broken.svs").write_text("no slide")
+    assert "Cannot screen new/broken.svs" in screen(root, "new", "--out", "screened")
+    return root / "screened"
+
+
+def screen(root, *words, ok=True):
+    return command("papflow", "screen", "out/models/screener", *words, cwd=root, ok=ok)
+
+
+def points(rows):
+    return np.array([[float(row["x"]), float(row["y"])] for row in rows])
+
+
+def test_screen_finds_what_evaluation_found_and_the_unlabelled_cells_too(root):
+    tested = rows_of(root / "out/detections.csv")
+    files = list(dict.fromkeys(row["path"] for row in tested))
+    screen(root, *(f"lab/{file}" for file in files), "--out", "again")
+    found = rows_of(root / "again/cells.csv")
+    for file in files:
+        ours, theirs = (
+            sorted(
+                [int(r["x"]), int(r["y"]), float(r["p_abnormal"])]
+                for r in rows
+                if r["path"] == name
+            )
+            for rows, name in [(found, f"lab/{file}"), (tested, file)]
+        )
+        assert np.array(ours) == pytest.approx(np.array(theirs), abs=1e-4)
+        truth = [cell[:2] for cell in draw_field(int(file[:-4]))[1]]
+        assert len(ours) <= 14 and cdist(truth, np.array(ours)[:, :2]).min(axis=1).max() < 16
+
+
+def test_the_figures_are_those_of_the_detections(root):
+    found, flagged = rows_of(root / "out/detections.csv"), []
+    for cell in rows_of(root / "out/predictions.csv"):
+        own = [row for row in found if row["path"] == cell["path"]]
+        distance = cdist(points([cell]), points(own))[0]
+        hit = distance.min() <= 16 and own[distance.argmin()]["flagged"] == "True"
+        flagged += [hit] if cell["label"] == "HSIL" else []
+    table = {(r["cells"], r["metric"]): r for r in rows_of(root / "out/tables/screening.csv")}
+    assert float(table["HSIL", "flagged"]["value"]) == pytest.approx(np.mean(flagged), abs=1e-5)
+    assert np.mean(flagged) > 0.8 and float(table["NILM", "flagged"]["value"]) < 0.2
+
+
+def test_a_slide_is_rescaled_and_a_cell_on_a_border_counts_once(batch):
+    rows = [row for row in rows_of(batch / "cells.csv") if row["case"] == "slide.tif"]
+    distance = cdist(2 * np.array([cell[:2] for cell in BORDERS]), points(rows))
+    assert len(rows) == len(BORDERS) and distance.min(axis=1).max() < 16
+    assert [rows[i]["predicted"] for i in distance.argmin(axis=1)] == [c[2] for c in BORDERS]
+    features = json.loads((batch / "geojson/slide.geojson").read_text())["features"]
+    centres = [shapely.geometry.shape(one["geometry"]).centroid.coords[0] for one in features]
+    assert (np.array(centres) == points(rows)).all()
+
+
+def test_cases_are_ranked_and_those_that_cannot_be_read_say_why(batch):
+    cases = {row["case"]: row for row in rows_of(batch / "cases.csv")}
+    assert int(cases[f"'{ODD}"]["rank"]) < int(cases["calm"]["rank"])
+    assert {name for name, row in cases.items() if not row["reason"]} == {f"'{ODD}", "calm"}
+    assert {row["status"] for row in cases.values() if row["reason"]} == {"cannot assess"}
+    assert (
+        "needs 5,000" in cases["slide.tif"]["reason"]
+        and "damaged (" in cases["damaged.tif"]["reason"]
+    )
+    assert cases["glass.png"]["cells"] == cases["damaged.tif"]["cells"] == "0"
+    assert int(cases["blurred"]["cells"]) > 5 > int(cases["blurred"]["readable"])
+
+
+def test_a_slide_with_no_scale_is_asked_for_one(root, tmp_path):
+    file = write_slide(tmp_path / "a.tif", draw_field(5)[0])
+    assert "--mpp" in screen(root, file, "--out", tmp_path / "out", ok=False)
+    screen(root, file, "--out", tmp_path / "out", "--mpp", 0.25, "--min-slide-cells", 5)
+    assert rows_of(tmp_path / "out/cases.csv")[0]["status"] == "ranked"
+
+
+def test_a_killed_batch_goes_on_where_it_was(root, tmp_path):
+    words = ["screen", "out/models/screener", "lab", "--out"]
+    command("papflow", *words, tmp_path / "whole", cwd=root)
+    process = start(*words, tmp_path / "killed", cwd=root)
+    while len(done := [f for f in tmp_path.glob("killed/*/*.jsonl") if f.stat().st_size]) < 2:
+        assert process.poll() is None
+        time.sleep(0.002)
+    kill(process)
+    assert not (tmp_path / "killed/cells.csv").exists()
+    done[0].write_text("[[1, 2")  # a line that was cut short
+    done[1].write_text(done[1].read_text().replace(".0,", ".00,"))
+    command("papflow", *words, tmp_path / "killed", cwd=root)
+    assert ".00," in done[1].read_text()
+    assert rows_of(tmp_path / "killed/cells.csv") == rows_of(tmp_path / "whole/cells.csv")
+
+
+def test_the_review_page_in_a_browser(root, batch, tmp_path):
+    cases = rows_of(batch / "cases.csv")
+    with browser_page() as page:
+        events = []
+        for kind in ("console", "pageerror", "dialog"):
+            page.on(kind, lambda event: events.append(event))
+        page.on("request", lambda request: events.append(request.url[:5]))
+        page.goto((batch / "review.html").as_uri())
+        listed = page.locator("#cases b").all_inner_texts()
+        assert listed == [f"{row['rank']}. {row['case'].lstrip(chr(39))}" for row in cases]
+        assert "LSIL" in page.inner_text("#unseen") and "HSIL" not in page.inner_text("#unseen")
+        for row in cases:
+            assert row["reason"] in page.inner_text("#reason")
+            if ODD in row["case"]:
+                assert "high-grade squamous" in page.inner_text("#verdict")
+                page.keyboard.press("ArrowRight")
+                page.keyboard.press("1")
+                place = page.inner_text("#where")
+                page.keyboard.press("f")
+                assert page.locator("#gallery button").count() == int(row["flagged"])
+                page.select_option("#filter", "labelled by me")
+                assert page.locator("#gallery .mine").all_inner_texts() == ["✓ NILM"]
+                page.select_option("#filter", "all")
+            if row["case"] == "blurred":
+                assert "so its probabilities mean little" in page.inner_text("#verdict")
+            page.keyboard.press("ArrowDown")
+        with page.expect_download() as download:
+            page.keyboard.press("s")
+        download.value.save_as(sheet := tmp_path / "corrections.csv")
+        page.reload()
+        assert page.inner_text("#save") == "Save 1 label"
+        assert page.evaluate("[...document.images].every(i => i.naturalWidth)")
+        for width in (1400, 400):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert set(events) <= {"file:", "data:", "blob:"}
+
+    (saved,) = rows_of(sheet)
+    assert f"at {saved['x']}, {saved['y']}" in place and saved["slide"] == f"'{ODD}"
+    samples = samples_of(root / "lab", f'data.add=["{sheet}"]', "data.mpp=0.25")
+    added = samples.table[samples.table["slide"] == ODD]
+    assert (samples.problems, added["label"].tolist()) == ([], ["NILM"])
+
+
+def test_other_test_fields_give_the_very_same_screener(root, batch):
+    before = json.loads((root / "out/models/screener/model.json").read_text())
+    for file in {root / "lab" / row["path"] for row in rows_of(root / "out/predictions.csv")}:
+        save(file, draw_field(1000 + int(file.stem), cells=draw_field(int(file.stem))[1])[0])
+    command(*RUN, cwd=root)
+    after = json.loads((root / "out/models/screener/model.json").read_text())
+    assert before["data_digest"] != after["data_digest"]
+    assert (before["recipe"], before["files"]) == (after["recipe"], after["files"])
