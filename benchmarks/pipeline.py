@@ -1,109 +1,114 @@
-"""Resizing, batches and prediction beside the usual way to write them.
+"""papflow and the baseline in turn, with the ratio of their times.
 
-Usage: python benchmarks/pipeline.py DATA STUDY
+Usage: python benchmarks/pipeline.py DATA [PART]...
 
-DATA holds the folder sipakmed. STUDY is the output of `papflow run` with progressive-lite.
+DATA holds the folder sipakmed. The parts are resize, batches, training, study and predict; the
+last uses the study before it.
 """
 
-import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import baseline
 import cv2
+import keras
 import numpy as np
 from PIL import Image
 
-from papflow.files import file_digest
+from papflow.imaging.augment import augment, pipelines
 from papflow.imaging.batches import Versions, training_batches
 from papflow.imaging.read import read_image
 from papflow.imaging.resize import resize
 from papflow.imaging.transform import paper_transform
 
-
-def race(title, usual, ours):
-    seconds = []
-    for work in (usual, ours):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    print(f"{title:44}{seconds[0]:7.2f} s {seconds[1]:7.2f} s {seconds[0] / seconds[1]:5.1f}×")
+DATA = Path(sys.argv[1], "sipakmed")
+FIELDS, CELLS = sorted(DATA.glob("*/*.jpg")), sorted(DATA.glob("*/CROPPED/*.jpg"))
+PAPFLOW = Path(sys.executable).with_name("papflow")
+WORK = Path(tempfile.mkdtemp())
+STUDY = [PAPFLOW, "run", DATA, "--set", "data.unit=cells", "--out", WORK / "study"]
+BATCH = 32
 
 
-def resizing(fields):
-    sizes = (224, 512, 1024)
-    race(
-        f"resize {len(fields)} fields to three sizes, one core",
-        lambda: [i.resize((s, s)) for i in map(Image.open, fields) for s in sizes],
-        lambda: [resize(read_image(file), size) for size in sizes for file in fields],
-    )
+def timed(work):
+    start = time.perf_counter()
+    work() if callable(work) else subprocess.run(work, check=True, capture_output=True)
+    return time.perf_counter() - start
 
 
-def batches(fields, size, count):
-    from keras.src.legacy.preprocessing.image import ImageDataGenerator
-
-    images, rows = np.stack([resize(read_image(file), size) for file in fields]), np.arange(8)
-    flow = ImageDataGenerator(
-        rotation_range=20,
-        width_shift_range=0.2,
-        height_shift_range=0.2,
-        zoom_range=(1 / 1.2, 1.2),
-        brightness_range=(0.4, 1.4),
-        channel_shift_range=20,
-        horizontal_flip=True,
-        vertical_flip=True,
-    ).flow(images, rows, batch_size=8)
-    source = Versions(images)
-    race(
-        f"{count} batches of 8 at {size} px, one core",
-        lambda: [next(flow) for _ in range(count)],
-        lambda: [
-            *training_batches(source, rows, rows.repeat(count), 8, count, [0], paper_transform, 1)
-        ],
-    )
+def show(title, usual, ours):
+    ratio = f"{usual:8.2f} s {ours:7.2f} s {usual / ours:5.1f}×" if usual else f"{ours:18.2f} s"
+    print(f"{title:58}{ratio}", flush=True)
 
 
-# The same networks through Keras, with no classifier and no check for unfamiliar images.
-KERAS = """
-import json, sys, keras, numpy as np
-from PIL import Image
-for size, trunk, top in json.loads(sys.argv[1]):
-    x = np.stack([Image.open(file).resize((size, size)) for file in sys.argv[2:]])
-    keras.Sequential([keras.saving.load_model(trunk), keras.saving.load_model(top)]).predict(x)
-"""
+def resizing():
+    files, sizes = FIELDS[::5], (224, 512, 1024)
+    usual = timed(lambda: [i.resize((s, s)) for i in map(Image.open, files) for s in sizes])
+    ours = timed(lambda: [resize(i, s) for i in map(read_image, files) for s in sizes])
+    show(f"decode {len(files)} fields and resize to three sizes, one core", usual, ours)
+    arrays = [read_image(file) for file in files]
+    images = [Image.fromarray(array) for array in arrays]
+    usual = timed(lambda: [i.resize((s, s)) for i in images for s in sizes])
+    show("the resizing alone", usual, timed(lambda: [resize(a, s) for a in arrays for s in sizes]))
 
 
-def prediction(files, study):
-    model = study / "models/progressive-lite"
-    twins = {file_digest(f): str(f.with_suffix(".keras")) for f in study.glob("steps/*/*/*.onnx")}
-    networks = [
-        [spec["size"], *(twins[file_digest(model / name)] for name in spec["stages"])]
-        for spec in json.loads((model / "model.json").read_text())["recipe"]["extractors"]
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        ours = [
-            Path(sys.executable).with_name("papflow"),
-            "predict",
-            model,
-            "--out",
-            f"{folder}/p.csv",
-        ]
-        usual = [sys.executable, "-c", KERAS, json.dumps(networks)]
-        race(
-            f"predict {len(files)} images, whole process",
-            lambda: subprocess.run([*usual, *files], check=True, capture_output=True),
-            lambda: subprocess.run([*ours, *files], check=True, capture_output=True),
+def batches():
+    for size, count in [(224, 40), (1024, 5)]:
+        images, rows = baseline.load(FIELDS[:8], size), np.arange(8)
+        usual = baseline.flow(images, rows, 8)
+        ours = training_batches(
+            Versions(images), rows, rows.repeat(count + 1), 8, count + 1, [0], paper_transform, 1
         )
+        seconds = [timed(lambda: [next(usual) is None for _ in range(count)])]  # noqa: B023
+        seconds += [timed(lambda: [batch is None for batch in ours]) * count / (count + 1)]  # noqa: B023
+        show(f"{count} batches of 8 at {size} px, one core", *seconds)
+
+
+def usual_step(name, steps=3):
+    """Seconds for one training step, after one to warm up."""
+    images = baseline.load(CELLS[:3], 224)
+    images = np.concatenate([images, *(augment(i, [*pipelines()], 10, "0", 0) for i in images)])
+    flow, model = baseline.flow(images[:BATCH], np.arange(BATCH) % 5, BATCH), baseline.network(name)
+    model.train_on_batch(*next(flow))
+    return timed(lambda: [model.train_on_batch(*next(flow)) for _ in range(steps)]) / steps
+
+
+def training():
+    """Ours runs in a process of its own, as it sets up the device before Keras starts."""
+    for name in ("ResNet50", "VGG16"):
+        words = [sys.executable, Path(__file__).with_name("epoch.py"), name, baseline.FROZEN[name]]
+        ours = float(subprocess.run(words, check=True, capture_output=True).stdout.split()[-1])
+        show(f"a training step of {name}, {BATCH} images at 224 px", usual_step(name), ours)
+
+
+def study():
+    steps = 11 * 0.6 * len(CELLS) / BATCH
+    epoch = steps * sum(usual_step(name, 2) for name in ("ResNet50", "VGG16"))
+    show("one baseline epoch (from a sample), and the whole study", epoch, timed(STUDY))
+    show("a run with nothing to do", 0, timed(STUDY))
+
+
+def predict():
+    ours = [PAPFLOW, "predict", WORK / "study/models/recommended", "--out", WORK / "p.csv"]
+    usual = [sys.executable, Path(baseline.__file__)]
+    seconds = timed([*ours, *CELLS[:1000]])
+    show(
+        "predict 1,000 cells, the same network", timed([*usual, "convnext", *CELLS[:1000]]), seconds
+    )
+    few, more = (timed([*usual, "pair", *CELLS[:count]]) for count in (32, 128))
+    show("the ResNet-152 and VGG-16 pair (from a sample)", few + (more - few) * 968 / 96, seconds)
+    show("predict one cell", timed([*usual, "convnext", CELLS[0]]), timed([*ours, CELLS[0]]))
+    show("papflow --help", 0, timed([PAPFLOW, "--help"]))
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    fields = sorted(Path(sys.argv[1]).glob("sipakmed/*/*.jpg"))
-    print(f"{'':44}{'usual':>9} {'papflow':>9}")
-    resizing(fields[:24])
-    batches(fields[:8], 224, 20)
-    batches(fields[:8], 1024, 2)
-    for count in (1, 100):
-        prediction(fields[:count], Path(sys.argv[2]))
+    parts = {"resize": resizing} | {f.__name__: f for f in (batches, training, study, predict)}
+    print(f"{os.cpu_count()} cores, {keras.backend.backend():49}{'baseline':>10} {'papflow':>9}")
+    for part in sys.argv[2:] or parts:
+        parts[part]()
+    shutil.rmtree(WORK)

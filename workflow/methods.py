@@ -126,14 +126,14 @@ class Graph:
             ", ".join([title, *method["prepare"]]),
         )
         if not settings:
-            args = {"stages": [trunk], "views": self.views(method)}
+            args = {"size": size, "stages": [trunk], "views": self.views(method)}
             rule = "embed" if is_file(network) else "features"
             step = self.add(rule, title, args | {"images": images}, [], self._rows(method) * 1.4e4)
             return _shared(runs, step, view | args)
 
         cached = not settings["transform"]  # the trunk then sees the same pixels in every epoch
         if cached:
-            args = {"images": images, "stages": [trunk]}
+            args = {"images": images, "size": size, "stages": [trunk]}
             step = self.add("trunk", title, args, [], self._rows(method) * size**2 * 8)
             images = {kind: step / f"{kind}.npy" for kind in images}
         source = Source()
@@ -145,7 +145,7 @@ class Graph:
             trained = self.add("finetune", name, args, ["y", "fold"], 4e8 if whole else 2.5e7)
             stages = [trunk, trained / "top.onnx"]
             args = {"images": {"originals": images["originals"]}, "stages": stages[cached:]}
-            args["scores"] = trained / "scores.npz"
+            args |= {"size": size, "scores": trained / "scores.npz"}
             source.features[run] = self.add("features", name, args, [], self.facts["images"] * 4e3)
             source.training[run] = trained
             source.extractor[run] = view | {"stages": stages}

@@ -113,7 +113,7 @@ class Study:
         start = " ".join(words).replace("{", "{{").replace("}", "}}")
         return (
             f"{start} -m papflow.steps.{rule} {self._job('{wildcards.key}')} {{threads}} "
-            f"{self.gpu} 2> {{log}} || {{{{ {on_failure(rule)}; }}}}"
+            f"{{resources.gpu}} 2> {{log}} || {{{{ {on_failure(rule)}; }}}}"
         )
 
     def targets(self, checkpoint: Any) -> list[str]:

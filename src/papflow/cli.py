@@ -98,6 +98,7 @@ def predict(
     """Classify new images with a trained model."""
     from papflow.inference.inputs import find_images
     from papflow.inference.predict import Model
+    from papflow.parallel import one_thread_each
     from papflow.progress import Progress
     from papflow.tables import write_csv
 
@@ -108,7 +109,8 @@ def predict(
     ):
         raise PapflowError(f"{out} exists and is not from papflow predict. Name a new CSV file.")
     files, skipped = find_images(images)
-    answers = list(Progress(len(files), print).over(loaded.stream(files, mpp)))
+    with one_thread_each():
+        answers = list(Progress(len(files), print).over(loaded.stream(files, mpp)))
     rows = (
         [str(file), a.predicted, a.status, *map(a.probabilities.get, loaded.classes), a.reason]
         for file, a in zip(files, answers, strict=True)

@@ -53,11 +53,12 @@ def training_batches(
 
     def make(number: int) -> tuple[Array, Array]:
         chosen = order[number * size : (number + 1) * size]
-        pairs = [(source[row], targets[sample[row]]) for row in chosen]
-        if transform:
-            rng = np.random.default_rng([*seed, number + 1])
-            pairs = [transform(image, target, rng) for image, target in pairs]
-        return np.stack([pair[0] for pair in pairs]), np.stack([pair[1] for pair in pairs])
+        values = np.empty((len(chosen), *source.originals.shape[1:]), source.originals.dtype)
+        wanted, rng = np.array(targets[sample[chosen]]), np.random.default_rng([*seed, number + 1])
+        for i, row in enumerate(chosen):
+            pair = source[row], wanted[i]
+            values[i], wanted[i] = transform(*pair, rng) if transform else pair
+        return values, wanted
 
     return in_threads(make, range(count), workers=min(threads, 4))
 

@@ -1,4 +1,4 @@
-"""Random transforms per epoch, each as one warp and one look-up table."""
+"""Random transforms per epoch, each as one warp and one change of levels."""
 
 import cv2
 import numpy as np
@@ -9,8 +9,8 @@ from papflow.arrays import Array, Floats, Pixels
 def paper_transform(image: Pixels, label: Array, rng: np.random.Generator) -> tuple[Pixels, Array]:
     warped = _warp(image, _motion(len(image), rng, degrees=20, shift=0.2, zoom=1.2))
     # As in Keras's ImageDataGenerator, one shift serves all channels and comes before brightness.
-    levels = np.clip(np.arange(256) + rng.uniform(-20, 20), 0, 255) * rng.uniform(0.4, 1.4)
-    return _recolour(warped, levels), label
+    cv2.add(warped, np.full(4, rng.uniform(-20, 20)).round(), warped)
+    return np.asarray(cv2.convertScaleAbs(warped, warped, alpha=rng.uniform(0.4, 1.4))), label
 
 
 def mask_transform(image: Pixels, mask: Pixels, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
@@ -21,7 +21,8 @@ def mask_transform(image: Pixels, mask: Pixels, rng: np.random.Generator) -> tup
     gamma = rng.lognormal(0, 0.2) * rng.lognormal(0, 0.08, 3)
     levels = 255 * rng.uniform(0.85, 1.15) * np.linspace(0, 1, 256)[:, None, None] ** gamma
     soft = _warp(as_shares(mask), motion)
-    return _recolour(_warp(image, motion), levels), soft.argmax(axis=2).astype(np.uint8)
+    table = np.clip(levels, 0, 255).round().astype(np.uint8)
+    return np.asarray(cv2.LUT(_warp(image, motion), table)), soft.argmax(axis=2).astype(np.uint8)
 
 
 def as_shares(mask: Pixels) -> Pixels:
@@ -47,7 +48,3 @@ def _warp(image: Pixels, motion: Floats) -> Pixels:
     return np.asarray(
         cv2.warpAffine(image, motion, size, flags=how, borderMode=cv2.BORDER_REPLICATE)
     )
-
-
-def _recolour(image: Pixels, levels: Floats) -> Pixels:
-    return np.asarray(cv2.LUT(image, np.clip(levels, 0, 255).round().astype(np.uint8)))

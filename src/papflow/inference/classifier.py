@@ -13,11 +13,12 @@ from papflow.classify.head import probabilities, project
 from papflow.imaging.measure import colour_statistics, quality
 from papflow.imaging.prepare import prepare
 from papflow.imaging.resize import resize
-from papflow.inference.runtime import Forward, Stage, in_chunks
+from papflow.inference.runtime import Forward, Stage, in_chunks, workers_for
 from papflow.parallel import in_threads
 
 T = TypeVar("T")
-BATCH = 32
+Loaded = tuple[list[Array], list[Array], tuple[float, float]]
+BATCH = 4
 
 
 class Extractors:
@@ -56,8 +57,12 @@ def _view(spec: dict[str, Any]) -> str:
 
 
 class Classifier:
-    def __init__(self, recipe: dict[str, Any], folder: Path, threads: int) -> None:
-        self.threads = threads
+    def __init__(
+        self, recipe: dict[str, Any], folder: Path, threads: int, workers: int | None = None
+    ) -> None:
+        size = max(spec.get("size", 0) for spec in recipe["extractors"])
+        self.threads, self.workers = threads, workers or workers_for(size, threads)
+        threads //= self.workers
         self.extractors = Extractors(recipe["extractors"], folder, threads)
         self.gate_extractors = Extractors(recipe["gate_extractors"], folder, threads)
         self.projection, self.head, self.gate = (
@@ -79,13 +84,12 @@ class Classifier:
         """
         gate = self.gate_extractors
 
-        def load(item: T) -> tuple[list[Array], list[Array], tuple[float, float]] | str:
+        def load(item: T) -> Loaded | str:
             if isinstance(image := read(item), str):
                 return image
             return self.extractors.inputs(*image), gate.inputs(*image), quality(image[0])
 
-        loaded = in_threads(load, items, workers=self.threads)
-        while batch := list(itertools.islice(loaded, BATCH)):
+        def answer(batch: list[Loaded | str]) -> list[tuple[Floats | None, str]]:
             answers: Iterator[tuple[Floats, str]] = iter(())
             if good := [one for one in batch if not isinstance(one, str)]:
                 own, seen, measured = zip(*good, strict=True)
@@ -94,4 +98,8 @@ class Classifier:
                     reasons = refusals(self.gate, gate.features(seen), np.array(measured))
                 p = self.probabilities(self.extractors.features(own))
                 answers = zip(p, reasons, strict=True)
-            yield from ((None, one) if isinstance(one, str) else next(answers) for one in batch)
+            return [(None, one) if isinstance(one, str) else next(answers) for one in batch]
+
+        loaded = in_threads(load, items, workers=self.threads)
+        batches = iter(lambda: list(itertools.islice(loaded, BATCH)), [])
+        return itertools.chain.from_iterable(in_threads(answer, batches, workers=self.workers))

@@ -8,9 +8,9 @@ import numpy as np
 import onnxruntime
 
 from papflow.arrays import Array
+from papflow.parallel import in_threads
 
 Forward = Callable[[Array], Array]
-CHUNK = 1_000_000  # values
 
 
 class Stage:
@@ -48,8 +48,17 @@ def turned(images: Array, view: int) -> Array:
     return images[:, :, ::-1] if view % 2 else images
 
 
-def in_chunks(stages: Sequence[Forward], values: Array, views: int = 1) -> Iterator[Array]:
+def workers_for(size: int, threads: int) -> int:
+    """Small images go a quarter faster with a core each. Large ones share, which saves memory."""
+    return threads if size <= 256 else 1
+
+
+def in_chunks(
+    stages: Sequence[Forward], values: Array, views: int = 1, workers: int = 1
+) -> Iterator[Array]:
     """Pass rows through the stages, a few at a time, and average over so many views of each."""
+    cached = values.dtype == np.uint8 and isinstance(stages[0], Stage)  # fit the CPU's cache
+    count = int(np.clip((100_000 if cached else 1_000_000) // math.prod(values.shape[1:]), 1, 32))
 
     def forward(chunk: Array) -> Array:
         chunk = stages[0](chunk)
@@ -57,10 +66,11 @@ def in_chunks(stages: Sequence[Forward], values: Array, views: int = 1) -> Itera
             chunk = stage(halve(chunk))
         return chunk
 
-    count = int(np.clip(CHUNK // math.prod(values.shape[1:]), 1, 32))
-    for start in range(0, len(values), count):
+    def averaged(start: int) -> Array:
         chunk = np.asarray(values[start : start + count])
         if views == 1:
-            yield forward(chunk)
-        else:
-            yield np.mean([forward(turned(chunk, view)) for view in range(views)], axis=0)
+            return forward(chunk)
+        return np.asarray(np.mean([forward(turned(chunk, view)) for view in range(views)], axis=0))
+
+    starts = range(0, len(values), count)
+    return in_threads(averaged, starts, workers=workers) if workers > 1 else map(averaged, starts)

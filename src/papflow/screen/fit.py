@@ -66,8 +66,8 @@ def best_near(labels: Floats, points: Floats, scores: Floats) -> Floats:
 
 
 def least_score(best: Floats) -> float:
-    """Keep 99% of the validation nuclei that have a peak at all, and any fairly clear peak."""
-    return min(_passing(best[best > 0], 0.99), 0.3) if best.any() else FAINTEST
+    """Keep 98.5% of the validation nuclei that have a peak at all, and any fairly clear peak."""
+    return min(_passing(best[best > 0], 0.985), 0.3) if best.any() else FAINTEST
 
 
 def flag_threshold(p_abnormal: Floats, sensitivity: float) -> float:

@@ -189,7 +189,7 @@ addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
 $("cases").append(
   ...cases.map((one, i) => {
-    const figures = one.cells ? `${one.flagged.toLocaleString("en")} of ${one.cells.toLocaleString("en")} flagged · top ${percent(one.suspicion)}` : "";
+    const figures = one.cells ? `top cells ${percent(one.suspicion)} · ${one.flagged.toLocaleString("en")} flagged` : "";
     const lines = [make("b", {}, `${one.rank}. ${one.case}`), make("span", { className: "soft" }, figures)];
     if (one.reason) lines.push(make("span", { className: "caution" }, "cannot assess"));
     return make("li", {}, make("button", { type: "button", title: one.case, onclick: () => openCase(i) }, ...lines));

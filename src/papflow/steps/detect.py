@@ -1,12 +1,14 @@
 """Fit a nucleus detector for each run, and find the nuclei in the fields that it held out."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from papflow.arrays import Bools, Floats
-from papflow.data.roles import roles
+from papflow.arrays import Array, Bools, Floats
+from papflow.data.roles import Roles, roles
 from papflow.inference.runtime import Stage
 from papflow.parallel import in_threads, one_thread_each
 from papflow.progress import Progress
@@ -15,6 +17,10 @@ from papflow.screen.tiles import Tile, tiles_of
 from papflow.steps.images import samples_of
 from papflow.steps.job import Job, run
 from papflow.vectors import write_vectors
+
+T = TypeVar("T")
+Run = int | str
+Head = dict[str, Array]
 
 
 class Fields:
@@ -34,6 +40,13 @@ class Fields:
             for tile in tiles_of(self.samples[field].scan(), self.samples[field].zoom)
             if tile.holds(self.labels[rows], slack=1).any()
         ]
+        self.progress = Progress(2 * len(self.tiles), job.say)
+
+    def each(self, work: Callable[[int, Tile], T]) -> list[tuple[int, T]]:
+        """What the work gives for each tile, with the tile's field."""
+        fields, tiles = zip(*self.tiles, strict=True)
+        results = in_threads(work, fields, tiles, workers=self.job.threads)
+        return list(zip(fields, self.progress.over(results), strict=True))
 
     def examples(self, field: int, tile: Tile) -> tuple[Floats, Bools]:
         sample = self.samples[field]
@@ -43,19 +56,22 @@ class Fields:
         return fit.examples(maps, small, tile, self.labels[self.rows[field]], rng)
 
 
-def main(job: Job) -> None:
-    fields, fold = Fields(job), job.column("fold")
-    sides = {name: roles(fold, name) for name in job.args["runs"]}
-    progress = Progress(2 * len(fields.tiles), job.say)
-    with one_thread_each():
-        made = in_threads(fields.examples, *zip(*fields.tiles, strict=True), workers=job.threads)
-        drawn = list(zip(fields.tiles, progress.over(made), strict=True))
-    heads = {}
+def fit_heads(fields: Fields, sides: dict[Run, Roles]) -> dict[Run, Head]:
+    drawn, heads = fields.each(fields.examples), {}
     for name, side in sides.items():
-        x, y = zip(*(pair for (field, _), pair in drawn if field in side.train), strict=True)
-        heads[name] = fit.fit_detector(np.concatenate(x), np.concatenate(y), job.args["seed"])
+        x, y = zip(*(pair for field, pair in drawn if field in side.train), strict=True)
+        heads[name] = fit.fit_detector(
+            np.concatenate(x), np.concatenate(y), fields.job.args["seed"]
+        )
+    return heads
 
-    def search(field: int, tile: Tile) -> dict[object, Floats]:
+
+def find_peaks(
+    fields: Fields, sides: dict[Run, Roles], heads: dict[Run, Head]
+) -> dict[tuple[Run, int], Floats]:
+    """For each run and each field that it didn't train on, rows of x, y and score."""
+
+    def search(field: int, tile: Tile) -> dict[Run, Floats]:
         sample = fields.samples[field]
         names = [name for name, side in sides.items() if field not in side.train]
         if not names or tile.is_glass(sample.scan(), sample.zoom):
@@ -63,13 +79,19 @@ def main(job: Job) -> None:
         maps = detect.maps_of(fields.network, sample.scan(), sample.zoom, tile)
         return {name: np.column_stack(detect.find(heads[name], maps, tile)) for name in names}
 
-    peaks: dict[tuple[object, int], Floats] = defaultdict(lambda: np.empty((0, 3)))
-    with one_thread_each():
-        searched = in_threads(search, *zip(*fields.tiles, strict=True), workers=job.threads)
-        for (field, _), found in zip(fields.tiles, progress.over(searched), strict=True):
-            for name, rows in found.items():
-                peaks[name, field] = np.vstack([peaks[name, field], rows])
+    peaks: dict[tuple[Run, int], Floats] = defaultdict(lambda: np.empty((0, 3)))
+    for field, found in fields.each(search):
+        for name, rows in found.items():
+            peaks[name, field] = np.vstack([peaks[name, field], rows])
+    return peaks
 
+
+def main(job: Job) -> None:
+    fields, fold = Fields(job), job.column("fold")
+    sides = {name: roles(fold, name) for name in job.args["runs"]}
+    with one_thread_each():
+        heads = fit_heads(fields, sides)
+        peaks = find_peaks(fields, sides, heads)
     tested = [np.empty((0, 4))]
     for name, side in sides.items():
         best = [

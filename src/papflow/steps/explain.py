@@ -37,7 +37,7 @@ class Pictures:
         """With one view, which is enough to show where a model looks."""
         recipe = self.job.args["recipes"][str(run)]
         extractors = [spec | {"views": 1} for spec in recipe["extractors"]]
-        return Classifier(recipe | {"extractors": extractors}, Path(), self.job.threads)
+        return Classifier(recipe | {"extractors": extractors}, Path(), self.job.threads, workers=1)
 
     def mistakes(self) -> Iterator[dict[str, Any]]:
         normal = len(self.classes) - len(self.job.args["abnormal"])

@@ -13,13 +13,13 @@ from papflow.vectors import write_vectors
 
 def main(job: Job) -> None:
     args = job.args
+    source, workers = Versions.open(args["images"]), 1
     stages: list[Forward] = [colour_statistics]
     if "stages" in args:
-        stages = load_stages(args["stages"], job.gpu, job.threads)
-    source = Versions.open(args["images"])
+        stages, workers = load_stages(args["stages"], args["size"], job.gpu, job.threads)
     sample, copy = source.rows()
     parts, views = (source.originals, source.copies), args.get("views", 1)
-    chunks = (one for part in parts for one in in_chunks(stages, part, views))
+    chunks = (one for part in parts for one in in_chunks(stages, part, views, workers))
     features = np.concatenate(list(Progress(len(sample), job.say).over(chunks, len)))
     write_vectors(job.out / "features.parquet", sample=sample, copy=copy, features=features)
     if "scores" in args:

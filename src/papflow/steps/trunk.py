@@ -11,14 +11,14 @@ from papflow.steps.job import Job, run
 
 
 def main(job: Job) -> None:
-    stages = load_stages(job.args["stages"], job.gpu, job.threads)
+    stages, workers = load_stages(job.args["stages"], job.args["size"], job.gpu, job.threads)
     source = Versions.open(job.args["images"])
     example = halve(next(in_chunks(stages, source.originals[:1])))
     total = len(source.originals) + len(source.copies)
     hardware.require_room(job.out, total * example.nbytes)
     progress = Progress(total, job.say)
     for kind, images in [("originals", source.originals), ("copies", source.copies)]:
-        chunks = map(halve, progress.over(in_chunks(stages, images), len))
+        chunks = map(halve, progress.over(in_chunks(stages, images, workers=workers), len))
         shape = (len(images), *example.shape[1:])
         write_array(job.out / f"{kind}.npy", shape, chunks if len(images) else [example[:0]])
     np.save(job.out / "index.npy", source.index)
