@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import pytest
 import tifffile
+import yaml
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from safetensors.numpy import save_file
@@ -57,11 +58,11 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
-def command(*words, cwd=None, ok=True):
+def command(*words, cwd=None, ok=True, **options):
     """Run one of the environment's programs, and return all that it printed."""
     program = Path(sys.executable).parent / words[0]
     words = [str(program) if program.exists() else words[0], *map(str, words[1:])]
-    done = subprocess.run(words, cwd=cwd, text=True, stdout=-1, stderr=subprocess.STDOUT)
+    done = subprocess.run(words, cwd=cwd, text=True, stdout=-1, stderr=subprocess.STDOUT, **options)
     assert (done.returncode == 0) == ok, done.stdout
     assert "Traceback" not in done.stdout, done.stdout
     return done.stdout
@@ -202,12 +203,29 @@ def browser_page():
         yield playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
 
 
-def start(*words, cwd):
+def start(*words, cwd, stdout=subprocess.PIPE):
     """Start papflow in a process group of its own, which `kill` ends with no warning."""
     words = [Path(sys.executable).parent / "papflow", *map(str, words)]
-    return subprocess.Popen(words, cwd=cwd, stdout=-1, stderr=-2, text=True, start_new_session=True)
+    return subprocess.Popen(
+        words, cwd=cwd, stdout=stdout, stderr=-2, text=True, start_new_session=True
+    )
 
 
 def kill(process):
+    """Returns what it had printed."""
     os.killpg(process.pid, signal.SIGKILL)
-    process.communicate()
+    return process.communicate()[0]
+
+
+def write_points_study(root, backbone, fields):
+    """lab/ and params.yaml. A third of the cells have no label."""
+    rows = [["image", "x", "y", "label", "mpp"]]
+    for seed in range(fields):
+        image, cells = draw_field(seed)
+        save(root / f"lab/{seed}.png", image)
+        rows += [[f"{seed}.png", *cell, 0.25] for k, cell in enumerate(cells) if (k + seed) % 3]
+    write_rows(root / "lab/cells.csv", rows)
+    methods = quick_methods(backbone)
+    screener = {key: methods["quick"]["networks"]["tiny"][key] for key in ("backbone", "outputs")}
+    params = {"run": ["quick"], "split": {"runs": 1}, "screener": screener, "methods": methods}
+    (root / "params.yaml").write_text(yaml.safe_dump(params | {"device": "cpu"}))

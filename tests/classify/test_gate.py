@@ -1,5 +1,6 @@
 """The gate with its real network, on real cells."""
 
+import os
 from pathlib import Path
 
 import cv2
@@ -16,7 +17,10 @@ from tests.helpers import command, rows_of, texture
 def study(real_data, tmp_path_factory):
     out = tmp_path_factory.mktemp("gate")
     settings = ["--set", "data.unit=cells", "--set", "device=cpu"]
-    command("papflow", "run", real_data / "sipakmed", "--out", out, "--method", "probe", *settings)
+    settings += ["--method", "probe"]
+    assert "Ready: hf://timm/resnet18" in command("papflow", "fetch", *settings)
+    offline = os.environ | {"HF_HUB_OFFLINE": "1"}  # as on a node with no network
+    command("papflow", "run", real_data / "sipakmed", "--out", out, *settings, env=offline)
     return out
 
 

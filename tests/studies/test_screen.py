@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 import pytest
 import shapely
-import yaml
 from scipy.spatial.distance import cdist
 
 from tests.helpers import (
@@ -15,12 +14,11 @@ from tests.helpers import (
     command,
     draw_field,
     kill,
-    quick_methods,
     rows_of,
     samples_of,
     save,
     start,
-    write_rows,
+    write_points_study,
     write_slide,
 )
 
@@ -33,18 +31,8 @@ BORDERS += [(800, 800, "HSIL"), (300, 799, "HSIL"), (1300, 802, "NILM"), (1400, 
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory, tiny_convnext):
-    """A third of the cells have no label."""
     root = tmp_path_factory.mktemp("screen") / "Ann's lab (2)"
-    rows = [["image", "x", "y", "label", "mpp"]]
-    for seed in range(30):
-        image, cells = draw_field(seed)
-        save(root / f"lab/{seed}.png", image)
-        rows += [[f"{seed}.png", *cell, 0.25] for k, cell in enumerate(cells) if (k + seed) % 3]
-    write_rows(root / "lab/cells.csv", rows)
-    methods = quick_methods(tiny_convnext)
-    screener = {key: methods["quick"]["networks"]["tiny"][key] for key in ("backbone", "outputs")}
-    params = {"run": ["quick"], "split": {"runs": 1}, "screener": screener, "methods": methods}
-    (root / "params.yaml").write_text(yaml.safe_dump(params | {"device": "cpu"}))
+    write_points_study(root, tiny_convnext, 30)
     assert "false flags for every 1,000" in command(*RUN, cwd=root)
     return root
 
