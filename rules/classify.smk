@@ -10,7 +10,7 @@ rule pca:
         study.conda
     threads: 1
     resources:
-        mem_mb=3000,
+        mem_mb=6000,
         gpu=0,
     shell:
         study.command("pca")
@@ -28,7 +28,7 @@ rule classify:
         study.conda
     threads: study.threads(0.5)
     resources:
-        mem_mb=3000,
+        mem_mb=6000,
         gpu=0,
     shell:
         study.command("classify")

@@ -8,6 +8,7 @@ default-resources:
   runtime: 60 # minutes
   # slurm_partition: batch
   # slurm_account: lab
+# If the GPUs are in a partition of their own, name it for trunk, finetune, features and unet.
 set-resources:
   samples: {runtime: 120}
   resize: {runtime: 120}

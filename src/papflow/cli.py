@@ -182,6 +182,7 @@ def prune(results: Annotated[Path, typer.Argument(help="A results folder.")]) ->
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for file names
     try:
         app()
     except Exception as error:

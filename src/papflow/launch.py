@@ -42,7 +42,7 @@ def launch(params: Params, out: Path, cores: int | None, profile: str, extra: li
     for source in sources:
         if not Path(source).exists():
             raise PapflowError(f"The data '{source}' does not exist. Check the path.")
-    with claim_out(out, "run", map(Path, sources)):
+    with claim_out(out, "run", map(Path, sources)) as lock:
         with atomic(out / "cache/params.yaml") as scratch:
             text = yaml.safe_dump(params, sort_keys=False, allow_unicode=True)
             scratch.write_text(f"# The settings behind these results.\n{text}", encoding="utf-8")
@@ -61,4 +61,5 @@ def launch(params: Params, out: Path, cores: int | None, profile: str, extra: li
         dry = {"-n", "--dry-run", "--dryrun"} & set(extra)
         if dry and (code := subprocess.call([*command, "check"], cwd=out)):
             return code
-        return subprocess.call(command + extra, cwd=out)
+        # Snakemake holds the lock too, in case it outlives this process.
+        return subprocess.call(command + extra, cwd=out, pass_fds=[lock.fileno()])

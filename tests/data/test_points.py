@@ -1,7 +1,9 @@
 import json
 
 import pytest
+from PIL import ExifTags, Image
 
+from papflow.data.audit import facts
 from papflow.data.sheet import read_sheet
 from tests.helpers import draw_field, samples_of, save, write_rows, write_slide
 
@@ -87,6 +89,44 @@ def test_an_added_sheet_corrects_a_label_and_keeps_the_patient(tmp_path, rows):
     table = samples.table
     assert (len(table), samples.group_level) == (49, "patient")
     assert table["label"][(table["across"] == x + 3) & (table["down"] == y)].tolist() == [other]
+
+
+@pytest.mark.parametrize("way", ["pattern", "added", "copy"])
+def test_whatever_ties_two_fields_together_keeps_them_in_one_group(tmp_path, rows, way):
+    header, settings, folder = HEADER, [], tmp_path / "lab/images"
+    if way == "pattern":
+        (folder / "1.png").rename(folder / "0b.png")
+        rows, settings = (
+            [[row[0].replace("1", "0b"), *row[1:]] for row in rows],
+            ["data.group_pattern=(.)"],
+        )
+    elif way == "added":
+        more = [[*HEADER, "patient"], *([folder / f"{k}.png", 9, 9, "NILM", "ann"] for k in (0, 1))]
+        settings = [f"data.add=[{write_rows(tmp_path / 'more.csv', more)}]"]
+    else:
+        (folder / "1.png").write_bytes((folder / "0.png").read_bytes())
+        rows = [[name, x // 2 if name == "1.png" else x, y, c, name] for name, x, y, c in rows]
+        header = [*HEADER, "patient"]
+    assert sheet(tmp_path, rows, *settings, header=header).table["unit"].nunique() == 3
+
+
+def test_another_labs_field_of_the_same_name_is_new(tmp_path, rows):
+    image, cells = draw_field(50)
+    save(tmp_path / "other/images/0.png", image)
+    write_rows(tmp_path / "other/cells.csv", [HEADER, *(["0.png", *cell] for cell in cells)])
+    assert len(sheet(tmp_path, rows, f"data.external={tmp_path / 'other'}").external) == 12
+
+
+def test_points_on_a_turned_photograph_are_refused(tmp_path, rows):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 3
+    save(tmp_path / "lab/phone.jpg", draw_field(9)[0], exif=exif)
+    assert "EXIF" in sheet(tmp_path, [*rows, ["phone.jpg", 9, 9, "NILM"]]).problems[0]
+
+
+def test_no_screener_is_trained_if_the_test_set_has_one_side_only(tmp_path, rows):
+    rows = [[*row, "test" * (row[0] == "0.png")] for row in rows if row[::3] != ["0.png", "NILM"]]
+    samples = sheet(tmp_path, rows, header=[*HEADER, "split"])
+    assert samples.problems == [] and not facts(samples, "group")["screenable"]
 
 
 def test_text_that_we_guarded_reads_back_as_it_was(tmp_path):

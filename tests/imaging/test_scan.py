@@ -1,6 +1,7 @@
 import numpy as np
 import openslide
 import pytest
+import tifffile
 
 from papflow.imaging.read import UnreadableError
 from papflow.imaging.resize import scale_to
@@ -46,3 +47,11 @@ def test_a_broken_slide_is_named_so(tmp_path):
     (tmp_path / "a.svs").write_text("no slide")
     with pytest.raises(UnreadableError, match="OpenSlide cannot open"):
         open_scan(tmp_path / "a.svs")
+
+
+def test_a_region_exported_from_a_slide_keeps_its_scale(tmp_path):
+    file = tmp_path / "a.tif"
+    tifffile.imwrite(
+        file, IMAGE, tile=(256, 256), resolution=(2e4, 2e4), resolutionunit="CENTIMETER"
+    )
+    assert (is_slide(file), open_scan(file).mpp) == (False, 0.5)

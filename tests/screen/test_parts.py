@@ -69,3 +69,12 @@ def test_the_categories_that_a_model_never_saw():
     listed = labels(["Negative for intraepithelial lesion", "ascus", "HSIL"])
     assert [one["short"] for one in listed if one["known"]] == ["NILM", "ASC-US", "HSIL"]
     assert {"LSIL", "SCC", "AGC"} < {one["short"] for one in listed if not one["known"]}
+
+
+def test_a_sheet_in_the_folder_gives_patients_and_a_missing_file_stops_no_other(tmp_path):
+    write_images(tmp_path, ["a/1.png", "b/1.png", "c/1.png"])
+    rows = [["image", "patient"], ["a/1.png", "P1"], ["b/1.png", "P1"], ["gone.png", "P2"]]
+    write_rows(tmp_path / "s.csv", rows)
+    cases = find_cases([tmp_path], None)[0]
+    assert [(case.name, len(case.sources)) for case in cases] == [("P1", 2), ("P2", 1), ("c", 1)]
+    assert "was not found" in cases[1].sources[0].problem

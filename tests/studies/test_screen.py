@@ -48,8 +48,9 @@ def batch(root):
     whole = write_slide(root / "new/slide.tif", slide, 0.125).read_bytes()
     third = len(whole) // 3
     (root / "new/damaged.tif").write_bytes(whole[:third] + bytes(2000) + whole[third + 2000 :])
+    (root / "new/calm/scan.log").write_text("no picture, and no reason to doubt the case")
     (root / "new/broken.svs").write_text("no slide")
-    assert "Cannot screen new/broken.svs" in screen(root, "new", "--out", "screened")
+    assert "Cannot read new/broken.svs" in screen(root, "new", "--out", "screened")
     return root / "screened"
 
 
@@ -111,7 +112,7 @@ def test_cases_are_ranked_and_those_that_cannot_be_read_say_why(batch):
         "needs 5,000" in cases["slide.tif"]["reason"]
         and "damaged (" in cases["damaged.tif"]["reason"]
     )
-    assert cases["glass.png"]["cells"] == cases["damaged.tif"]["cells"] == "0"
+    assert cases["glass.png"]["cells"] == "0" and int(cases["damaged.tif"]["flagged"]) > 0
     assert int(cases["blurred"]["cells"]) > 5 > int(cases["blurred"]["readable"])
 
 

@@ -24,10 +24,14 @@ def _segmentable(table: pd.DataFrame) -> bool:
 
 
 def _screenable(samples: Samples) -> bool:
-    """Whether there are graded points, and each field lies in one fold."""
+    """Whether each field lies in one fold, and each fold has normal and abnormal points."""
     table, classes = samples.table, samples.classes
     whole = "fold" in table and table.groupby("location")["fold"].nunique().max() == 1
-    return bool(table["crop"].all() and whole and 0 < len(classes.abnormal) < len(classes.names))
+    abnormal = table["label"].isin(classes.abnormal)
+    # A fixed test or validation set may lack one side, and then gives no threshold or no figure.
+    return bool(
+        table["crop"].all() and whole and abnormal.groupby(table["fold"]).nunique().min() == 2
+    )
 
 
 def facts(samples: Samples, split_by: str) -> dict[str, Any]:
@@ -81,7 +85,8 @@ def _advice(samples: Samples) -> list[str]:
         )
     if table["crop"].any() and not _screenable(samples):
         notes.append(
-            "No screener is trained: that needs normal and abnormal classes, and a split by group."
+            "No screener is trained: that needs a split by group, with normal and abnormal "
+            "cells in every part."
         )
     if table["mpp"].any() and not table["mpp"].all():
         notes.append("Some images have no microns per pixel, so all are measured in pixels.")

@@ -9,7 +9,7 @@ from papflow.data.duplicates import connected
 
 
 def link_groups(table: pd.DataFrame) -> Ints:
-    """Images that share a patient, slide, parent or picture get one number."""
+    """Images that share a patient, slide, parent, picture or file get one number."""
     ids = {name: table[name].map(fold_case) for name in ("patient", "slide", "parent")}
     # Slides are often numbered within a patient, so a slide's name alone joins no two patients.
     for name in ("slide", "parent"):
@@ -17,7 +17,7 @@ def link_groups(table: pd.DataFrame) -> Ints:
         ids[name] = ids[name].where(unowned, "")
     rows = np.arange(len(table))
     pairs = []
-    for column in [*ids.values(), table["picture"].astype(str)]:
+    for column in [*ids.values(), table["picture"].astype(str), table["content"]]:
         _, first, inverse = np.unique(column.to_numpy(str), return_index=True, return_inverse=True)
         pairs.append(np.column_stack([rows, first[inverse]])[(column != "").to_numpy()])
     return connected(len(table), np.concatenate(pairs))

@@ -107,9 +107,6 @@ def _table(listings: list[Listing], threads: int, memory: Path | None) -> pd.Dat
     if not rows:
         return pd.DataFrame({"external": pd.Series(dtype=bool)})
     table = pd.DataFrame(rows).drop(columns=["file", "point"])
-    # A field that was saved under two names is one parent, whichever of its cells are labelled.
-    first = table.groupby("content")["parent"].transform("first")
-    table["parent"] = first.where(table["crop"] > 0, table["parent"])
     deep = table[table["bits"] > 0]
     for row in deep[deep["bits"] != deep["bits"].mode().max()].itertuples():
         listings[0].problems.append(

@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePath, PureWindowsPath
@@ -112,7 +113,7 @@ def _shown(file: Path, root: Path) -> str:
     return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
 
 
-def read_row(row: dict[str, str], find: Finder) -> Entry:
+def read_row(row: dict[str, str], find: Callable[[str], Path], root: Path) -> Entry:
     """The file, its ids and its scale."""
     if not row["image"]:
         raise PapflowError("the image is empty; fill it in or delete the row")
@@ -120,7 +121,7 @@ def read_row(row: dict[str, str], find: Finder) -> Entry:
         if re.fullmatch(r"#(N/?[AV]|[A-Z/0]+[!?])", text):
             raise PapflowError(f"the {column} is the spreadsheet error {text}; mend the formula")
     file = find(row["image"])
-    entry = Entry(file, _shown(file, find.root), row.get("label", ""))
+    entry = Entry(file, _shown(file, root), row.get("label", ""))
     entry.patient, entry.slide, entry.site = (
         "" if (text := row.get(name, "")).casefold() in _NO_ID else text
         for name in ("patient", "slide", "site")
@@ -133,7 +134,7 @@ def read_row(row: dict[str, str], find: Finder) -> Entry:
 
 
 def _entry(row: dict[str, str], find: Finder) -> Entry:
-    entry = read_row(row, find)
+    entry = read_row(row, find, find.root)
     if not entry.label:
         raise PapflowError("the label is empty; fill it in or delete the row")
     if part := row.get("split"):

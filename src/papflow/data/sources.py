@@ -55,7 +55,9 @@ def add_source(listing: Listing, more: Listing) -> None:
             kept.append(entry)
     for entry in more.entries:
         if old := known.get(entry.file.resolve()):  # it keeps its group
+            ids = {"patient": old.patient or entry.patient, "slide": old.slide or entry.slide}
             entry = replace(old, label=entry.label, point=entry.point)
+            vars(entry).update(ids)
         else:
             entry.path = str(entry.file)
         kept.append(entry)

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from papflow.arrays import Array, Ints
-from papflow.evaluate.metrics import mean_with_interval
+from papflow.evaluate.metrics import Estimate, mean_with_interval
 from papflow.files import read_json
 from papflow.vectors import read_vectors
+
+NONE = Estimate(np.nan, np.nan, np.nan)
 
 
 def screening(
@@ -21,10 +23,10 @@ def screening(
     subsets += [(name, y == k) for k, name in enumerate(classes)]
     rows = []
     for name, chosen in subsets:
+        rows.append({"cells": name, "count": int(chosen.sum()), "found": NONE, "flagged": NONE})
         if chosen.any():
-            seen, flagged = mean_with_interval(outcomes[chosen], groups[chosen], seed)
-            rows.append(
-                {"cells": name, "count": int(chosen.sum()), "found": seen, "flagged": flagged}
+            rows[-1]["found"], rows[-1]["flagged"] = mean_with_interval(
+                outcomes[chosen], groups[chosen], seed
             )
     unlabelled = ~np.isin(np.arange(len(found["flagged"])), nearest)
     return {

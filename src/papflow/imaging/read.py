@@ -59,6 +59,14 @@ def read_with_depth(path: Path) -> tuple[Pixels, int]:
         return np.asarray(to_rgb(upright)), bits
 
 
+def is_turned(path: Path) -> bool:
+    try:
+        with _opened(path) as image:
+            return bool(image.getexif().get(ExifTags.Base.Orientation, 1) > 1)
+    except UnreadableError:
+        return False
+
+
 def _is_stack(image: Image.Image) -> bool:
     """A second page of the same size is a channel or a focal plane, not a thumbnail."""
     if image.format != "TIFF" or not getattr(image, "is_animated", False):

@@ -1,5 +1,6 @@
 """Fields and whole slides alike, read a window at a time and at any scale."""
 
+import contextlib
 import threading
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from papflow.imaging.read import MAX_PIXELS, SUFFIXES, UnreadableError, read_wit
 from papflow.imaging.resize import scale_to
 
 SLIDE_SUFFIXES = {".svs", ".ndpi", ".mrxs", ".scn", ".vms", ".vmu", ".bif", ".svslide", ".czi"}
+SLIDE_SUFFIXES |= {".dcm", ".btf", ".tf2", ".tf8"}
 SCAN_SUFFIXES = SUFFIXES | SLIDE_SUFFIXES
 MPP_RANGE = (0.04, 4.0)  # outside it, a scale is a slip or a default such as 72 dots an inch
 _opening = threading.Lock()
@@ -32,7 +34,7 @@ class Field:
     def __init__(self, path: Path) -> None:
         self.pixels, self.bits = read_with_depth(path)
         self.height, self.width = self.pixels.shape[:2]
-        self.mpp: float | None = None
+        self.mpp = stated_mpp(path)
 
     def read(self, x: int, y: int, width: int, height: int, zoom: float) -> Pixels:
         return self.pixels[y : y + height, x : x + width]
@@ -48,7 +50,7 @@ class Slide:
             self.slide = openslide.OpenSlide(path)
         except openslide.OpenSlideError as error:
             raise UnreadableError(f"OpenSlide cannot open it ({error}); copy it again") from error
-        known = self.slide.properties
+        self.path, known = path, self.slide.properties
         whole = {"x": 0, "y": 0} | dict(
             zip(("width", "height"), self.slide.dimensions, strict=True)
         )
@@ -62,28 +64,40 @@ class Slide:
     def read(self, x: int, y: int, width: int, height: int, zoom: float) -> Pixels:
         import openslide
 
-        try:  # after one error, every call fails
+        def cut(slide: openslide.OpenSlide) -> Pixels:
             # Levels are rounded to whole pixels, so one meant as 4 times smaller may be 4.0003.
-            level = self.slide.get_best_level_for_downsample(1.01 / zoom)
-            step = self.slide.level_downsamples[level]
+            level = slide.get_best_level_for_downsample(1.01 / zoom)
+            step = slide.level_downsamples[level]
             size = max(1, round(width / step)), max(1, round(height / step))
-            return np.asarray(to_rgb(self.slide.read_region((self.x + x, self.y + y), level, size)))
+            return np.asarray(to_rgb(slide.read_region((self.x + x, self.y + y), level, size)))
+
+        with contextlib.suppress(openslide.OpenSlideError):
+            return cut(self.slide)
+        try:  # a handle that has met damage fails everywhere, and this box may be whole
+            pixels = cut(fresh := openslide.OpenSlide(self.path))
         except openslide.OpenSlideError as error:
             raise UnreadableError(f"it is damaged ({error}); copy or scan it again") from error
+        self.slide = fresh
+        return pixels
+
+
+def _as_slide(path: Path) -> Slide | None:
+    if path.suffix.lower() in SLIDE_SUFFIXES | {".tif", ".tiff"}:
+        with contextlib.suppress(UnreadableError):
+            return Slide(path)
+    return None
+
+
+def stated_mpp(path: Path) -> float | None:
+    return slide.mpp if (slide := _as_slide(path)) else None
 
 
 def is_slide(path: Path) -> bool:
-    if path.suffix.lower() not in (".tif", ".tiff"):
-        return path.suffix.lower() in SLIDE_SUFFIXES
-    import openslide
-
-    if not openslide.OpenSlide.detect_format(path):
-        return False
-    try:
-        slide = Slide(path)
-    except UnreadableError:
+    """A TIFF is a slide if it has several levels, or is too large to read whole."""
+    if path.suffix.lower() in SLIDE_SUFFIXES:
         return True
-    return bool(slide.slide.level_count > 1 or slide.width * slide.height > MAX_PIXELS)
+    one = _as_slide(path)
+    return bool(one and (one.slide.level_count > 1 or one.width * one.height > MAX_PIXELS))
 
 
 def open_scan(path: Path) -> Scan:

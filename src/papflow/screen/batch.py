@@ -1,5 +1,6 @@
 """Search every tile of every scan. Each result is kept at once, so a kill loses little."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from papflow.screen.cases import Source
 from papflow.screen.screener import Cells, Screener
 from papflow.screen.tiles import Tile, tiles_of
 
+DAMAGED = b"null\n"
+
 
 @dataclass
 class Search:
@@ -30,14 +33,14 @@ class Search:
     problem: str = ""
 
     def done(self) -> Iterator[Floats]:
-        if self.journal and not self.problem:
+        if self.journal:
             with self.journal.open("rb") as lines:
-                yield from (np.array(json.loads(line)) for line in lines)
+                yield from (np.array(json.loads(line)) for line in lines if line != DAMAGED)
 
     def fail(self, problem: str) -> None:
         if not self.problem:
             self.problem = problem
-            print(f"Cannot screen {self.source.file}: {problem}.", flush=True)
+            print(f"Cannot read {self.source.file}: {problem}.", flush=True)
 
     def cells(self, screener: Screener) -> Cells:
         return screener.cells(list(self.done()), self.zoom)
@@ -65,22 +68,26 @@ def search_all(screener: Screener, searches: list[Search], folder: Path, threads
     def work(task: tuple[Search, Scan, Tile, float]) -> tuple[Search, object, float]:
         search, scan, tile, weight = task
         try:
-            return search, search.problem or screener.search(scan, search.zoom, tile), weight
+            return search, screener.search(scan, search.zoom, tile), weight
         except UnreadableError as error:
             return search, str(error), weight
 
     with one_thread_each():
         for search, result, weight in in_threads(work, tasks(), workers=threads, ahead=4):
             if isinstance(result, str):
-                search.fail(result)
-            elif search.journal and not search.problem:
-                with search.journal.open("a") as journal:
-                    journal.write(json.dumps(result) + "\n")
+                search.fail(result)  # but its other tiles may hold what matters
+            if search.journal:
+                with search.journal.open("ab") as journal:
+                    journal.write(
+                        DAMAGED if isinstance(result, str) else f"{json.dumps(result)}\n".encode()
+                    )
             progress.advance(weight, f"{search.source.file.name}:")
 
 
 def _open(screener: Screener, search: Search) -> tuple[Scan | None, list[Tile]]:
     try:
+        if search.source.problem:
+            raise UnreadableError(search.source.problem)
         scan = open_scan(search.source.file)
         # A slide knows its own scale better than an option that was meant for a whole batch.
         search.mpp = search.source.mpp or scan.mpp or search.source.usual_mpp
@@ -92,9 +99,9 @@ def _open(screener: Screener, search: Search) -> tuple[Scan | None, list[Tile]]:
 
 
 def _resume(journal: Path) -> int:
-    """How many tiles are done. A line that a kill cut short is dropped."""
+    """How many tiles are done. It goes on from one that was damaged, or cut short by a kill."""
     with journal.open("a+b") as file:
         file.seek(0)
-        lengths = [len(line) for line in file if line.endswith(b"\n")]
+        lengths = [*map(len, itertools.takewhile(lambda line: line.endswith(b"]\n"), file))]
         file.truncate(sum(lengths))
     return len(lengths)

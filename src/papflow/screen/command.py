@@ -21,7 +21,6 @@ from papflow.tables import write_csv
 
 CASES = ["rank", "case", "kind", "status", "suspicion"]
 CASES += ["cells", "readable", "flagged", "files", "reason"]
-TOP = 3  # a case's suspicion is the mean over so many cells
 
 
 @dataclass
@@ -35,8 +34,11 @@ def screen(screener: Screener, cases: list[Case], out: Path, limits: Limits) -> 
     searches = [[Search(source) for source in case.sources] for case in cases]
     every = [search for own in searches for search in own]
     search_all(screener, every, out / ".papflow-tiles", hardware.cores())
-    if all(search.problem for search in every):
+    if not any(search.journal for search in every):
         raise PapflowError("Nothing could be screened, for the reasons above.")
+    if unscaled := sum(bool(s.journal) and bool(s.mpp) != bool(screener.mpp) for s in every):
+        option = "--mpp" if screener.mpp else "--model-mpp"
+        print(f"{unscaled} fields were taken as they are. To rescale them, give {option}.")
 
     with staged(out) as new:
         stems = iter(distinct_stems([search.source.below for search in every]))
@@ -46,13 +48,10 @@ def screen(screener: Screener, cases: list[Case], out: Path, limits: Limits) -> 
         def cell_rows() -> Iterator[list[object]]:
             """One case at a time is in memory."""
             for case, own in zip(cases, searches, strict=True):
-                pictures = None
-                while pictures is None:
-                    found = [search.cells(screener) for search in own]
-                    pictures = page.pictures(own, found)
-                rows.append(_summary(case, own, found, limits) | pictures)
+                found = [search.cells(screener) for search in own]
+                rows.append(_summary(case, own, found, limits) | page.pictures(own, found))
                 for search, cells, stem in zip(own, found, stems, strict=False):
-                    if not search.problem:
+                    if search.journal:
                         _write_geojson(
                             new / f"geojson/{stem}.geojson", cells, screener, search.zoom
                         )
@@ -88,7 +87,7 @@ def _summary(case: Case, own: list[Search], found: list[Cells], limits: Limits) 
         "case": case.name,
         "kind": case.kind,
         "status": "cannot assess" if reasons else "ranked",
-        "suspicion": float(np.sort(p)[-TOP:].mean()) if len(p) else None,
+        "suspicion": float(p.max()) if len(p) else None,
         "cells": len(p),
         "readable": readable,
         "flagged": int(flagged.sum()),

@@ -72,7 +72,7 @@ def least_score(best: Floats) -> float:
 
 def flag_threshold(p_abnormal: Floats, sensitivity: float) -> float:
     """From abnormal validation cells. A cell that is more likely abnormal than not is flagged."""
-    return min(_passing(p_abnormal, sensitivity), 0.5) if len(p_abnormal) else 0.5
+    return min(_passing(p_abnormal, sensitivity), 0.5)
 
 
 def _passing(values: Floats, share: float) -> float:

@@ -62,10 +62,13 @@ function openCase(index) {
     `${(one.cells - one.readable).toLocaleString("en")} unfamiliar or unclear`;
   $("reason").textContent = one.reason && `Cannot assess: ${one.reason}.`;
   shown = one.gallery.filter(filters[$("filter").selectedIndex][1]);
-  const left = one.flagged - one.gallery.filter((cell) => cell.flagged).length;
+  const left = [
+    [one.flagged - one.gallery.filter((cell) => cell.flagged).length, "flagged"],
+    [one.cells - one.readable - one.gallery.filter((cell) => cell.status).length, "unfamiliar or unclear"],
+  ].flatMap(([count, kind]) => (count ? [`${count.toLocaleString("en")} ${kind}`] : []));
   $("showing").textContent =
     `${plural(shown.length, "cell")}, the most suspicious first` +
-    (left ? `; ${left.toLocaleString("en")} more flagged ones are in cells.csv` : "");
+    (left.length ? `; cells.csv has ${left.join(" and ")} more` : "");
   $("gallery").replaceChildren(...shown.map(tile));
   choose(shown[0]);
 }
@@ -189,7 +192,7 @@ addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
 $("cases").append(
   ...cases.map((one, i) => {
-    const figures = one.cells ? `top cells ${percent(one.suspicion)} · ${one.flagged.toLocaleString("en")} flagged` : "";
+    const figures = one.cells ? `top cell ${percent(one.suspicion)} · ${one.flagged.toLocaleString("en")} flagged` : "";
     const lines = [make("b", {}, `${one.rank}. ${one.case}`), make("span", { className: "soft" }, figures)];
     if (one.reason) lines.push(make("span", { className: "caution" }, "cannot assess"));
     return make("li", {}, make("button", { type: "button", title: one.case, onclick: () => openCase(i) }, ...lines));

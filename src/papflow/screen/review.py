@@ -10,13 +10,13 @@ from papflow.arrays import Pixels
 from papflow.files import digest_of
 from papflow.imaging.embed import picture
 from papflow.imaging.read import UnreadableError
-from papflow.imaging.scan import Scan, around, open_scan, window
+from papflow.imaging.scan import Scan, open_scan, window
 from papflow.screen import bethesda
 from papflow.screen.batch import Search
 from papflow.screen.screener import STATUSES, Cells, Screener
 from papflow.tables import as_text
 
-FEWEST = 8  # cells are shown even if none is flagged, and as many again of the unfamiliar ones
+FEWEST = 8  # cells are shown even if none is flagged
 MARKS = 2000
 
 
@@ -24,33 +24,32 @@ class Page:
     def __init__(self, screener: Screener, gallery: int) -> None:
         self.screener, self.gallery = screener, gallery
 
-    def pictures(self, searches: list[Search], found: list[Cells]) -> dict[str, Any] | None:
-        """One case's gallery and overviews; None if one of its scans turns out to be damaged."""
+    def pictures(self, searches: list[Search], found: list[Cells]) -> dict[str, Any]:
+        """One case's gallery and overviews."""
         scan = np.repeat(np.arange(len(found)), [len(cells.rows) for cells in found])
         every = Cells(np.vstack([c.rows for c in found]), found[0].normal, found[0].threshold)
         order = np.argsort(-every.p_abnormal, kind="stable")
         count = min(max(every.flagged.sum(), FEWEST), self.gallery)
         odd = order[count:][every.status[order[count:]] > 0]
-        shown = np.r_[order[:count], odd[:FEWEST]]
+        shown = np.r_[order[:count], odd[: self.gallery]]
         views: list[dict[str, Any]] = []
         cells: dict[int, dict[str, Any]] = {}
         for number in np.unique(scan[shown]) if len(shown) else _first_readable(searches):
             search, own = searches[number], shown[scan[shown] == number]
             marked = order[(scan[order] == number) & every.flagged[order]][:MARKS]
-            try:
-                cells |= {i: self._cell(search, every, i) | {"view": len(views)} for i in own}
-                views.append(_view(search) | {"marks": every.points[marked].tolist()})
-            except UnreadableError as error:
-                search.fail(str(error))
-                return None
+            cells |= {i: self._cell(search, every, i) | {"view": len(views)} for i in own}
+            views.append(_view(search) | {"marks": every.points[marked].tolist()})
         return {"views": views, "gallery": [cells[i] for i in shown]}
 
     def _cell(self, search: Search, cells: Cells, i: int) -> dict[str, Any]:
         (x, y), side = cells.points[i].tolist(), 2 * self.screener.recipe["crop"]
+        left, top = (round(place * search.zoom) - side // 2 for place in (x, y))
         return {
             "x": x,
             "y": y,
-            "image": picture(around(open_scan(search.source.file), search.zoom, x, y, side), 80),
+            "image": picture(
+                _seen(open_scan(search.source.file), search.zoom, left, top, side, side), 80
+            ),
             "p": cells.p[i].round(4).tolist(),
             "flagged": bool(cells.flagged[i]),
             "status": STATUSES[cells.status[i]],
@@ -79,7 +78,7 @@ class Page:
 
 def _first_readable(searches: list[Search]) -> list[int]:
     """A case with no cells still gets a picture, so that the reader can see why."""
-    return [number for number, search in enumerate(searches) if not search.problem][:1]
+    return [number for number, search in enumerate(searches) if search.journal][:1]
 
 
 def _ids(case: dict[str, Any]) -> dict[str, object]:
@@ -108,10 +107,18 @@ def _overview(scan: Scan, side: int) -> Pixels:
     rows = [
         np.hstack(
             [
-                window(scan, zoom, x, y, min(step, width - x), min(step, height - y))
+                _seen(scan, zoom, x, y, min(step, width - x), min(step, height - y))
                 for x in range(0, width, step)
             ]
         )
         for y in range(0, height, step)
     ]
     return np.vstack(rows)
+
+
+def _seen(scan: Scan, zoom: float, x: int, y: int, width: int, height: int) -> Pixels:
+    """Black where the scan is damaged."""
+    try:
+        return window(scan, zoom, x, y, width, height)
+    except UnreadableError:
+        return np.zeros((height, width, 3), np.uint8)

@@ -39,7 +39,7 @@ class Screener:
         """`mpp` is the scale of its training fields, for a model that doesn't know it."""
         self.manifest = read_model(folder, "screener")
         self.recipe, self.classes = self.manifest["recipe"], self.manifest["classes"]
-        self.normal = len(self.classes) - len(self.manifest["abnormal"])
+        self.normal = self.recipe["normal"]
         self.mpp: float | None = self.recipe["mpp"] or mpp
         if mpp and not (mpp == self.mpp and MPP_RANGE[0] <= mpp <= MPP_RANGE[1]):
             known = (

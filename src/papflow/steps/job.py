@@ -61,7 +61,7 @@ def run(main: Callable[[Job], None]) -> None:
         # A job can outlive a Snakemake that was killed. Then its successor waits for it.
         lock = Path(path).with_suffix(".lock").open("a")
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (job.out / DONE).exists():
+        if job.spec["title"] == "samples" or not (job.out / DONE).exists():  # data can change
             _work(job, main, start)
     except Exception as error:
         shutil.rmtree(job.out, ignore_errors=True)

@@ -18,6 +18,7 @@ def main(job: Job) -> None:
     files |= {"detector.onnx": args["network"], "detector.npz": args["head"]}
     recipe |= {"detector": "detector.onnx", "detector_head": "detector.npz"}
     recipe |= {"crop": facts["crop"], "mpp": facts["mpp"]}
+    recipe["normal"] = len(facts["classes"]) - len(facts["abnormal"])
     recipe["threshold"] = record["screening"]["thresholds"][str(args["run"])]
     about = {key: facts[key] for key in ("classes", "abnormal")} | {"recipe": recipe}
     about |= {"method": args["method"], "images": counts, "data_digest": args["digest"]}
