@@ -1,5 +1,6 @@
 """A screener's model folder at work on one tile."""
 
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from papflow.screen import detect
 from papflow.screen.tiles import Tile
 
 STATUSES = ["", *REASONS]
+_DETECTING = threading.Semaphore(3)  # each takes half a gigabyte, however many cores there are
 
 
 @dataclass
@@ -69,7 +71,10 @@ class Screener:
         """Rows for `Cells`."""
         if tile.is_glass(scan, zoom):
             return []
-        peaks, scores = detect.find(self.head, detect.maps_of(self.network, scan, zoom, tile), tile)
+        with _DETECTING:
+            peaks, scores = detect.find(
+                self.head, detect.maps_of(self.network, scan, zoom, tile), tile
+            )
         points, side = detect.in_scan(peaks, scan, zoom).tolist(), self.recipe["crop"]
         answers = self.classifier.assess(
             points, lambda p: (around(scan, zoom, p[0], p[1], side), self.mpp)
