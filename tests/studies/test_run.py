@@ -166,7 +166,7 @@ def test_out_is_never_a_folder_of_the_users_or_of_a_running_study(study):
     ("method", "step"),
     [
         ("progressive", "finetune resnet152, 1024 px, run 0"),
-        ("fusion", "features googlenet, 224 px, enhance, contour"),
+        ("fusion", "embed googlenet, 224 px, enhance, contour"),
         ("morphometry", "outline GrabCut"),
     ],
 )

@@ -7,9 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
 
 from papflow.arrays import Array, Floats, Ints
 from papflow.classify.discriminant import discriminants
@@ -53,6 +50,10 @@ def _fitted(
         for weights, bias in discriminants(*rows, [1 / c for c in cs]):
             yield {f"{kind}_weights": weights, f"{kind}_bias": bias}
         return
+    from sklearn.ensemble import RandomForestClassifier  # slow to import
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.svm import LinearSVC
+
     # Balanced weights, or a rare abnormal class would be cheapest to ignore.
     shared = {"class_weight": "balanced", "random_state": seed}
     for c in cs:

@@ -1,8 +1,6 @@
 """Fit the standardising and the principal components that `head.project` applies."""
 
 import numpy as np
-from scipy.linalg import block_diag
-from sklearn.decomposition import PCA
 
 from papflow.arrays import Array, Floats
 from papflow.classify.head import project
@@ -13,6 +11,8 @@ def fit_projection(features: Floats, variance: float, widths: list[int]) -> dict
     blocks = [_fit_block(part, variance) for part in np.split(features, np.cumsum(widths)[:-1], 1)]
     projection = {key: np.concatenate([one[key] for one in blocks]) for key in ("mean", "scale")}
     if variance < 1:
+        from scipy.linalg import block_diag
+
         projection["components"] = block_diag(*(one["components"] for one in blocks))
     return projection
 
@@ -24,6 +24,8 @@ def _fit_block(features: Floats, variance: float) -> dict[str, Array]:
     block = {"mean": features.mean(axis=0, dtype=np.float64), "scale": np.maximum(spread, floor)}
     if variance == 1 or not spread.any():
         return block | {"components": np.zeros((1, len(spread)))}
+    from sklearn.decomposition import PCA  # slow to import, and most methods skip PCA
+
     solver = "covariance_eigh" if len(features) > features.shape[1] else "full"
     pca = PCA(variance, svd_solver=solver).fit(project(block, features))
     return block | {"components": pca.components_}

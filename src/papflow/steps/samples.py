@@ -36,7 +36,8 @@ def main(job: Job) -> None:
         if name.rpartition(".")[2] not in ("location", "mask"):
             parts.setdefault(name.partition(".")[0], []).append(values.tolist())
     columns = {name: digest_of(values) for name, values in parts.items()}
-    versions = {d.name.lower().replace("_", "-"): d.version for d in metadata.distributions()}
+    installed = (distribution.metadata for distribution in metadata.distributions())
+    versions = {about["Name"].lower().replace("_", "-"): about["Version"] for about in installed}
     content = [columns[name] for name in ("path", "label", "digest", "mask_digest")]
     study = {
         "facts": audit.facts(samples, job.args["split"]["by"]),
