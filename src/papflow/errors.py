@@ -31,6 +31,8 @@ def known_cause(error: Exception) -> str | None:
         )
     if isinstance(error, OSError) and error.filename:
         return f"Cannot use {error.filename}: {error.strerror}. Check the path and its permissions."
+    if isinstance(error, ModuleNotFoundError) and error.name == "imgaug":
+        return "The papers' augmentation needs imaug. Install it: pip install 'imaug>=0.4.2' numba"
     if isinstance(error, ImportError) and re.search(r"lib(GL|glib|gthread|xcb)", str(error)):
         return (
             "OpenCV's desktop build, which imaug asks for, cannot start on this machine. Replace "

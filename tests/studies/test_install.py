@@ -32,6 +32,7 @@ def test_an_installed_copy(tmp_path, tiny_convnext, source, python):
         env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         return command(tmp_path / "env/bin/papflow", *words, cwd=tmp_path, env=env)
 
+    assert not any(tmp_path.glob("env/lib/*/site-packages/opencv_python-*"))  # it needs libGL
     write_points_study(tmp_path, tiny_convnext, 6)
     printed = papflow("run", "lab", "--out", "out", "--params", "params.yaml")
     assert "papflow/_home/profiles" in printed and str(HOME) not in printed
