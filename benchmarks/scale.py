@@ -25,7 +25,7 @@ FILES = sorted(
 
 
 def write(folder, number):
-    """Turned, zoomed and recoloured. Forty cells, or four fields, make a patient."""
+    """Turned, zoomed and recoloured. All that comes of one field is one patient's."""
     rng = np.random.default_rng(number)
     file = FILES[rng.integers(len(FILES))]
     image = cv2.imread(file)
@@ -35,7 +35,7 @@ def write(folder, number):
         image, motion, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT
     )
     label = next(part for part in file.parts if part.startswith("im_"))[3:]
-    path = folder / label / f"P{number // (40 if unit == 'cells' else 4)}_{number}.jpg"
+    path = folder / label / f"P{label}{file.stem[:3]}_{number}.jpg"
     path.parent.mkdir(parents=True, exist_ok=True)
     cv2.imwrite(path, cv2.transform(image, np.diag(rng.uniform(0.9, 1.1, 3))))
 
@@ -57,7 +57,7 @@ with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
         list(pool.map(write, [images] * (count - done), range(done, count)))
         out, done, peak, start = Path(name, str(count)), count, 0, time.perf_counter()
         words = [Path(sys.executable).with_name("papflow"), "run", images, "--out", out, *options]
-        words += ["--set", "data.group_pattern=(?P<patient>P[0-9]+)_"]
+        words += ["--set", "data.group_pattern=(?P<patient>[^_]+)_"]
         with (log := Path(name, "log")).open("w") as printed:
             process = psutil.Popen(words, stdout=printed, stderr=subprocess.STDOUT)
         while process.poll() is None:

@@ -17,18 +17,29 @@ def write_vectors(path: Path, **columns: Array) -> None:
         else pa.array(values)
         for name, values in columns.items()
     }
-    pq.write_table(pa.table(arrays), path, use_dictionary=False)
+    pq.write_table(pa.table(arrays), path, use_dictionary=False, row_group_size=2048)
 
 
 def read_vectors(path: Path | str) -> dict[str, Array]:
-    table = pq.ParquetFile(path).read()
-    columns = {name: table[name].combine_chunks() for name in table.column_names}
-    return {
-        name: np.asarray(values.flatten()).reshape(-1, values.type.list_size)
-        if pa.types.is_fixed_size_list(values.type)
-        else np.asarray(values)
-        for name, values in columns.items()
-    }
+    """A group of rows at a time, as Arrow needs several times the room of what it reads."""
+    file = pq.ParquetFile(path)
+    columns: dict[str, Array] = {}
+    start = 0
+    for group in range(file.num_row_groups):
+        table = file.read_row_group(group)
+        for name in table.column_names:
+            part = _numpy(table[name].combine_chunks())
+            if name not in columns:
+                columns[name] = np.empty((file.metadata.num_rows, *part.shape[1:]), part.dtype)
+            columns[name][start : start + len(part)] = part
+        start += len(table)
+    return columns
+
+
+def _numpy(values: pa.Array) -> Array:
+    if pa.types.is_fixed_size_list(values.type):
+        return np.asarray(values.flatten()).reshape(-1, values.type.list_size)
+    return np.asarray(values)
 
 
 @lru_cache(1)  # runs share frozen features

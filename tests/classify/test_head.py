@@ -69,9 +69,9 @@ def test_the_higher_mean_probability_wins_the_vote():
     assert (p["vote"].argmax(axis=1) == y[300:]).mean() > 0.5
 
 
-@pytest.mark.parametrize(("rows", "ridge"), [(8, 3.0), (200, 3.0), (200, 500.0)])
+@pytest.mark.parametrize(("rows", "ridge"), [(8, 3.0), (200, 3.0), (200, 500.0), (5000, 3.0)])
 def test_the_discriminant_is_scikit_learns_with_a_ridge(rows, ridge):
-    x, y = problem(4)[0], np.arange(300) % 4
+    x, y = problem(4, 5000)[0], np.arange(5000) % 4
 
     class Ridged:
         def fit(self, part):

@@ -17,11 +17,15 @@ def softmax(scores: Floats) -> Floats:
 
 def project(projection: Arrays, features: Floats) -> Floats:
     """Standardise, then keep the principal components if there are any."""
-    standard = features - projection["mean"]
-    standard /= projection["scale"]
-    if "components" in projection:
-        standard = standard @ projection["components"].T
-    return np.asarray(standard, np.float32)
+    components = projection.get("components")
+    width = features.shape[1] if components is None else len(components)
+    projected = np.empty((len(features), width), np.float32)
+    for start in range(0, len(features), 2048):  # so that few rows are ever in float64
+        standard = (features[start : start + 2048] - projection["mean"]) / projection["scale"]
+        projected[start : start + 2048] = (
+            standard if components is None else standard @ components.T
+        )
+    return projected
 
 
 def scores(head: Arrays, kind: str, x: Floats) -> Floats:
