@@ -16,8 +16,9 @@ from papflow.inference.folder import read_model
 from papflow.outputs import distinct_stems, staged
 from papflow.parallel import in_processes
 from papflow.progress import Progress
+from papflow.segment.doubt import doubt_image, doubt_mask
 from papflow.segment.draw import geojson, overlay
-from papflow.segment.measure import NAMES, doubt_image, doubt_mask, measure
+from papflow.segment.measure import NAMES, measure
 from papflow.segment.scheme import segment_cell
 from papflow.tables import write_csv
 
@@ -56,7 +57,7 @@ def _one(
         return {"path": str(file), "status": "unreadable", "reason": str(error)}
     reason = doubt_image(image)
     mask = np.zeros(image.shape[:2], np.uint8) if reason else _segmenter(network)(image)
-    reason = reason or doubt_mask(mask)
+    reason = reason or doubt_mask(image, mask)
     # A flagged row has no figures, which would otherwise end up in someone's mean.
     values = {} if reason else measure(image, mask, mpp)
     paths = {folder: out / folder / f"{stem}{suffix}" for folder, suffix in FOLDERS.items()}

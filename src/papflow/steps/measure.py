@@ -7,8 +7,8 @@ from papflow.data.checked import Sample
 from papflow.errors import PapflowError
 from papflow.parallel import in_processes
 from papflow.progress import Progress
+from papflow.segment.doubt import is_field
 from papflow.segment.features import cell_features
-from papflow.segment.measure import is_field
 from papflow.steps.images import samples_of
 from papflow.steps.job import Job, run
 from papflow.vectors import write_vectors
