@@ -58,6 +58,21 @@ def test_mixed_precision_with_accumulation_learns(tmp_path, precision):
     assert history[-1]["validation_accuracy"] == 1
 
 
+@pytest.mark.parametrize("precision", ["float32", "mixed_float16"])
+@pytest.mark.parametrize("megapixels", [16, 4])  # a batch in one step, and in four
+def test_the_rate_that_is_applied_follows_the_cosine(tmp_path, precision, megapixels):
+    """Under a constant gradient, Adam moves a weight by exactly its rate."""
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)])
+    model.set_weights([np.zeros((1, 1))])
+    ones, weights = np.ones((64, 1), np.float32), [0.0]
+    task = Task(Versions(ones), 0 * Y, np.arange(48), np.arange(48, 64), 1000, lambda _, p: p, None)
+    settings = PAPER | {"epochs": 4, "batch_size": 16, "learning_rate": 0.01, "decay": True}
+    settings |= {"precision": precision, "step_megapixels": megapixels}
+    train(model, task, settings, 0, tmp_path, 1, lambda _: weights.append(model(ones)[0, 0]))
+    rates = 0.01 * (1 + np.cos(np.pi * np.arange(12) / 12)) / 2
+    assert -np.diff(weights) == pytest.approx(rates.reshape(4, 3).sum(axis=1), rel=1e-3)
+
+
 def test_large_images_take_smaller_steps():
     assert [step_size(PAPER, size) for size in (224, 512, 1024, 2048)] == [32, 32, 8, 4]
 

@@ -91,14 +91,24 @@ def train(
     return history
 
 
+class _Decay(keras.optimizers.schedules.CosineDecay):  # type: ignore[misc]
+    """A cosine over updates. Keras counts every batch, also those that it only accumulates."""
+
+    def __init__(self, rate: float, updates: int, accumulate: int) -> None:
+        super().__init__(rate, updates)
+        self.accumulate = accumulate
+
+    def __call__(self, batch: Any) -> Any:
+        return super().__call__(keras.ops.floor_divide(batch, self.accumulate))
+
+
 def _compile(
     model: keras.Model, loss: Any, settings: Params, updates: int, accumulate: int
 ) -> None:
     rate = float(settings["learning_rate"])
-    if settings["decay"]:
-        rate = keras.optimizers.schedules.CosineDecay(rate, updates * settings["epochs"])
+    schedule = _Decay(rate, updates * settings["epochs"], accumulate) if settings["decay"] else rate
     optimizer = keras.optimizers.Adam(
-        rate, gradient_accumulation_steps=accumulate if accumulate > 1 else None
+        schedule, gradient_accumulation_steps=accumulate if accumulate > 1 else None
     )
     if settings["precision"] == "mixed_float16":
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
