@@ -1,12 +1,13 @@
 stages:
   study:
     # Where papflow's libraries are not installed, jobs run in a conda environment, which queued
-    # experiments share.
+    # experiments share. To use fewer cores than all: PAPFLOW_CORES=4 dvc repro
     cmd: >-
-      snakemake --cores all
+      snakemake --cores "\${PAPFLOW_CORES:-all}"
       $(command -v papflow >/dev/null || echo --use-conda)
       --conda-prefix "$DVC_ROOT/.snakemake/conda"
     always_changed: true # only Snakemake can tell what is current
+    deps: [data] # so that DVC brings data/NAME.dvc up to date with the results
     params: [seed, data, split, run, methods]
     outs:
       - results/steps: { persist: true }

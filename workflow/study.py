@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -18,8 +19,10 @@ from papflow.params import read, validate
 from papflow.results import publish
 from workflow.conda import environment
 from workflow.keys import REGENERABLE, SOURCE, Step, code_of, resolve, upstream
+from workflow.outdated import Lineage, outdated
 from workflow.plan import Plan
 from workflow.terminal import causes, on_failure, plainly, worth_showing
+from workflow.tracked import require_recorded
 
 
 class Study:
@@ -38,6 +41,7 @@ class Study:
             if changes:
                 raise PapflowError("Change settings in params.yaml, not with --config.")
             self.params = validate(read(params))
+            require_recorded(self.params["data"])
             self.gpu = self._has_gpu()
             self.lock = lock_results(self.results / "cache/lock") if real else None
             methods = workflow.deployment_settings.deployment_method
@@ -80,6 +84,7 @@ class Study:
             "inputs": [str(self.marker(one)) for one in upstream(step)],
             "columns": step.columns,
             "code": code_of(step.rule)[0],
+            "kept": step.rule not in REGENERABLE,
             "out": str(step.folder(self.results)),
             "spare": (spare := self._spare(step)) and str(spare),
             "log": self.log(step.rule).replace("{key}", step.key),
@@ -95,7 +100,7 @@ class Study:
         return str(self.results / "logs" / rule / "{key}.log")
 
     def inputs(self, wildcards: Any) -> list[Any]:
-        """A key says all there is to say about being current, so file times must not count."""
+        """Keys and lineages say what is current, so file times must not count."""
         job = read_json(self._job(wildcards.key))
         done = Path(job["out"], DONE).exists()
         # A finished step must not rerun just because pruned or unpulled pixels are made again.
@@ -136,21 +141,35 @@ class Study:
             self._write_job(step)
             if (spare := self._spare(step)) and spare.exists() and not self.marker(step).exists():
                 link_tree(spare, step.folder(self.results))
-        needed, pending = set(), self._last(plan)
-        while pending:
-            if (step := pending.pop()) not in needed and not self.marker(step).exists():
-                needed.add(step)
-                pending += upstream(step)
+        forced = set(filter(self._is_forced, plan.steps.values()))
+        needed = outdated(plan.steps.values(), self._last(plan), forced, self._lineage)
         if self.workflow.dryrun:
             print(*(step.title for step in plan.steps.values() if step in needed), sep="\n")
         if needed:
             size = sum(step.size for step in needed)
             free = hardware.require_room(self.results, size if self.lock else 0)
+            for step in needed if self.lock else ():
+                self._forget(step)
             print(
                 f"{len(needed)} of {len(plan.steps)} steps to run. They need about "
                 f"{size / 1e9:.1f} GB of disk, and {free / 1e9:.0f} GB are free.",
                 flush=True,
             )
+
+    def _is_forced(self, step: Step) -> bool:
+        """By `-R` or `-F`. Snakemake passes that on to later jobs only by the files' times."""
+        settings = self.workflow.dag_settings
+        named = {os.path.abspath(name) for name in settings.forcerun}
+        own = {os.path.abspath(name) for name in (step.rule, self.marker(step))}
+        return bool(settings.forceall or own & named)
+
+    def _lineage(self, step: Step) -> Lineage | None:
+        return read_json(self.marker(step))["lineage"] if self.marker(step).exists() else None
+
+    def _forget(self, step: Step) -> None:
+        if spare := self._spare(step):
+            shutil.rmtree(spare, ignore_errors=True)
+        self.marker(step).unlink(missing_ok=True)
 
     def finish(self) -> None:
         """Copy the current keys' results to their fixed names, and print the headline."""

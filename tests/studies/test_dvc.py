@@ -14,7 +14,7 @@ from papflow.params import HOME, override, read
 from tests.helpers import COLOURS, class_folders, command, rows_of, save, texture, tiny_methods
 
 PROJECT = "Snakefile dvc.yaml pyproject.toml uv.lock .gitignore .dvcignore .dvc/config"
-PROJECT += " .dvc/.gitignore results/.gitignore src rules workflow envs profiles"
+PROJECT += " .dvc/.gitignore results/.gitignore data/README.md src rules workflow envs profiles"
 FROM_CLASSIFY = {"samples", "classify", "evaluate", "explain", "model", "report"}
 
 
@@ -126,6 +126,22 @@ def test_a_clone_that_pulls_trains_nothing(repo):
     clone.set("methods.colour.augment=[flip]")
     ran = clone.ran()
     assert "resize" in ran and "finetune" not in ran
+
+
+def test_a_commit_records_the_data_that_its_results_came_from(repo, monkeypatch):
+    repo.set("run=[colour]")
+    added = save(repo.root / "data/lab/NILM/added.png", texture(300, COLOURS["NILM"]))
+    monkeypatch.setenv("PAPFLOW_CORES", "1")
+    assert "Provided cores: 1" in repo("dvc repro")
+    repo.commit("grown")
+    repo("dvc checkout --force")
+    assert added.exists() and "nfiles: 25" in (repo.root / "data/lab.dvc").read_text()
+
+    shutil.copytree(repo.root / "data/lab", repo.root / "images")
+    repo("dvc add images")
+    repo.set("data.source=images")
+    assert "List images under deps" in repo("dvc repro", ok=False)
+    repo("dvc remove images.dvc --outs")
 
 
 @pytest.mark.parametrize("place", ["data/lab", "../outside"])

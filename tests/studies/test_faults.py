@@ -9,7 +9,7 @@ import time
 import pytest
 import yaml
 
-from papflow.files import walk
+from papflow.files import read_json, walk
 from tests.helpers import class_folders, command, kill, start, tiny_methods
 from workflow.terminal import on_failure
 
@@ -77,6 +77,18 @@ def test_kill_9_loses_at_most_an_epoch_and_changes_no_result(root):
     assert EPOCHS - 1 <= len(epochs) == len(set(epochs))
     for name in ("metrics.json", "predictions.csv", "tables/overall.csv"):
         assert (out / name).read_bytes() == (root / "out" / name).read_bytes()
+
+
+def test_a_step_that_is_made_again_takes_all_that_rests_on_it_along(root):
+    out = shutil.copytree(root / "out", root / "again")
+    (network,) = out.glob("steps/finetune/*/done.json")
+    printed = command("papflow", *RUN, out, "--", "-R", "finetune", "--until", "finetune", cwd=root)
+    printed += command("papflow", *RUN, out, cwd=root)
+    later = ["features", "pca", "classify", "evaluate", "explain", "model", "report"]
+    ran = re.findall(r"\[(\w+).*\] done in", printed)
+    assert sorted(ran) == sorted(["samples", "samples", "finetune", *later])
+    (model,) = out.glob("steps/model/*/done.json")
+    assert read_json(network)["lineage"].items() <= read_json(model)["lineage"].items()
 
 
 def test_a_full_disk(root):

@@ -7,6 +7,7 @@ import shutil
 import sys
 import time
 import traceback
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ import papflow
 from papflow import hardware
 from papflow.arrays import Array
 from papflow.errors import PapflowError, known_cause
-from papflow.files import DONE, EXPLAINED, file_digest, link_tree, read_json, write_json
+from papflow.files import DONE, EXPLAINED, digest_of, file_digest, link_tree, read_json, write_json
 from papflow.progress import duration
 
 
@@ -26,8 +27,24 @@ class Job:
         self.spec, self.gpu = spec, gpu
         self.args: dict[str, Any] = spec["args"]
         self.out, self.cache = Path(spec["out"]), Path(spec["cache"])
-        self.scratch = self.cache / "epochs" / self.out.name  # outlives a kill
         self.threads = min(threads, hardware.cores())
+
+    def lineage(self) -> dict[str, str]:
+        """The token of every step that this one rests on; see workflow/outdated.py."""
+        tokens: dict[str, str] = {}
+        for marker in self.spec["inputs"]:
+            for key, token in read_json(Path(marker))["lineage"].items():
+                if tokens.setdefault(key, token) != token:
+                    raise PapflowError(
+                        "One of its inputs was made again, and another was not. Run the whole "
+                        "study, which brings them up to date."
+                    )
+        return tokens
+
+    @property
+    def scratch(self) -> Path:
+        """Outlives a kill, and is found again only while the inputs stay as they were."""
+        return self.cache / "epochs" / self.out.name / digest_of(self.lineage())[:16]
 
     def column(self, name: str) -> Array:
         """A column of the sample table, or of the external one as `external.NAME`.
@@ -75,12 +92,13 @@ def _work(job: Job, main: Callable[[Job], None], start: float) -> None:
     source = Path(papflow.__file__).parent.parent
     if any(file_digest(source / name) != digest for name, digest in job.spec["code"].items()):
         raise PapflowError("papflow's code changed during the run. Start the run again.")
+    lineage = job.lineage() | ({job.out.name: uuid.uuid4().hex} if job.spec["kept"] else {})
     shutil.rmtree(job.out, ignore_errors=True)
     job.out.mkdir(parents=True)
     main(job)
     seconds = round(time.monotonic() - start, 1)
-    write_json(job.out / DONE, {"title": job.spec["title"], "seconds": seconds})
-    shutil.rmtree(job.scratch, ignore_errors=True)  # not sooner, or a kill would lose all epochs
+    write_json(job.out / DONE, {"title": job.spec["title"], "seconds": seconds, "lineage": lineage})
+    shutil.rmtree(job.scratch.parent, ignore_errors=True)  # sooner, a kill would lose all epochs
     if spare := job.spec["spare"]:
         with contextlib.suppress(OSError):  # not every file system has hard links
             link_tree(job.out, Path(spare))
