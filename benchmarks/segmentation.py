@@ -1,13 +1,14 @@
-"""The GrabCut scheme and the contour beside their alternatives, on one core.
+"""The GrabCut scheme and the contour beside their alternatives, and what is flagged, on one core.
 
 Usage: python benchmarks/segmentation.py DATA [STUDY]
 
-DATA holds the folders herlev, lbc and sipakmed. STUDY is the output of `papflow run` on herlev;
-with it, the U-Net's out-of-fold figures are shown too.
+DATA holds the folders bttfa, cric, herlev, lbc and sipakmed. STUDY is the output of `papflow run`
+on herlev; with it, the U-Net's out-of-fold figures are shown too.
 """
 
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import cv2
@@ -17,9 +18,11 @@ from skimage import filters, segmentation
 from threadpoolctl import threadpool_limits
 
 from papflow.evaluate.overlap import FIGURES, overlap
-from papflow.imaging.read import read_image, read_mask
+from papflow.imaging.masks import read_mask
+from papflow.imaging.read import read_image
 from papflow.imaging.resize import shrink
 from papflow.segment.contour import chan_vese
+from papflow.segment.doubt import doubt_image, doubt_mask, is_field
 from papflow.segment.scheme import segment_cell, tidy
 
 DICE = [FIGURES.index("nucleus_dice"), FIGURES.index("cell_dice")]
@@ -76,6 +79,58 @@ def learned(data, study):
         print(f"  {name:42}{len(rows):4} {dice} {r:.3f}", flush=True)
 
 
+def reported(group):
+    """The rules in doubt.py were chosen on the other half of the parent images or slides."""
+    return zlib.crc32(group.encode()) % 2 == 1
+
+
+def suspects(data):
+    """Images, each with the rows of the table that it counts towards."""
+    for file in sorted(data.glob("herlev/*/*.jpg")):
+        if reported(file.stem.split("-")[0]):
+            image, truth = read_image(file), read_mask(file.with_name(f"{file.stem}-d.png"), file)
+            good = overlap(segment_cell(image), truth)[DICE].min() >= 0.8
+            yield (
+                image,
+                ["Herlev, good", f"Herlev, good, {file.parent.name}"] if good else ["Herlev, poor"],
+            )
+    for file in sorted(data.glob("sipakmed/*/CROPPED/*.jpg")):
+        if reported(file.stem[:3]):
+            yield read_image(file), ["SIPaKMeD cells", f"SIPaKMeD cells, {file.parts[-3]}"]
+    nuclei = pd.read_csv(data / "cric/classifications.csv")
+    nuclei = nuclei[(nuclei["bethesda_system"] == "HSIL") | (nuclei.index % 25 == 0)]
+    for name, rows in nuclei[nuclei["image_filename"].map(reported)].groupby("image_filename"):
+        field = read_image(data / "cric/images" / name)
+        for label, x, y in rows[["bethesda_system", "nucleus_x", "nucleus_y"]].to_numpy():
+            kind = f"CRIC crops, {'HSIL' if label == 'HSIL' else 'others'}"
+            for side in (96, 128, 192, 256):
+                top, left = max(0, y - side // 2), max(0, x - side // 2)
+                yield field[top : top + side, left : left + side], [kind, f"{kind}, {side:3} px"]
+    for pattern in ("lbc/*/*.jpg", "bttfa/images/*.jpg", "cric/images/*.jpg", "sipakmed/*/*.jpg"):
+        for file in sorted(data.glob(pattern)):
+            if reported(file.stem.split("(")[0].lower()):
+                image = read_image(file)
+                yield image, ["fields", f"fields, {pattern.split('/')[0]}"]
+                yield shrink(image, 300), ["fields at 300 px"]
+
+
+def flags(data):
+    rows = []
+    for image, names in suspects(data):
+        [reason], ms = timed(doubt_image, [image])
+        if not reason:
+            mask = segment_cell(image)
+            [reason], more = timed(lambda pair: doubt_mask(*pair), [(image, mask)])
+            ms += more
+        rows += [(name, bool(reason), is_field(image), ms) for name in names]
+    print("Second half: images, flagged, taken for a field, ms an image for the checks")
+    for name, part in pd.DataFrame(rows, columns=["name", "flagged", "field", "ms"]).groupby(
+        "name"
+    ):
+        counts = f"{len(part):4} {part['flagged'].sum():4} {part['field'].sum():4}"
+        print(f"  {name:52}{counts} {part['ms'].mean():5.1f}", flush=True)
+
+
 def contours(data):
     files = (
         sorted(data.glob("lbc/*/*.jpg"))[150::300] + sorted(data.glob("sipakmed/*/*.jpg"))[40::80]
@@ -105,4 +160,5 @@ if __name__ == "__main__":
         if len(sys.argv) > 2:
             learned(Path(sys.argv[1]), Path(sys.argv[2]))
         cells(Path(sys.argv[1]))
+        flags(Path(sys.argv[1]))
         contours(Path(sys.argv[1]))
