@@ -58,6 +58,10 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
+def predictions_of(results, method):
+    return [row for row in rows_of(results / "predictions.csv") if row["method"] == method]
+
+
 def command(*words, cwd=None, ok=True, **options):
     """Run one of the environment's programs, and return all that it printed."""
     program = Path(sys.executable).parent / words[0]

@@ -27,6 +27,7 @@ _DISTRIBUTIONS = {
     "maxflow": ["pymaxflow"],
     "openslide": ["openslide-python", "openslide-bin"],
     "skimage": ["scikit-image"],
+    "tifffile": ["tifffile", "imagecodecs"],
     "PIL": ["pillow"],
     "sklearn": ["scikit-learn"],
 }

@@ -2,8 +2,10 @@
 
 import difflib
 import errno
+import heapq
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 
@@ -18,6 +20,19 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if close:
         return f"Did you mean '{next(n for n in names if n.casefold() == close[0])}'?"
     return f"Choose from: {', '.join(names)}."
+
+
+def first_few(messages: list[str], most: int = 20) -> list[str]:
+    """At most so many, of as many kinds as there are, and a count of the rest."""
+    if len(messages) <= most:
+        return messages
+    seen: Counter[str] = Counter()
+    turns = []
+    for message in messages:
+        seen[kind := message[-12:]] += 1  # each ends in its remedy
+        turns.append(seen[kind])
+    chosen = sorted(heapq.nsmallest(most, range(len(messages)), key=turns.__getitem__))
+    return [*(messages[i] for i in chosen), f"and {len(messages) - most:,} more"]
 
 
 def known_cause(error: Exception) -> str | None:

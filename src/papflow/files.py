@@ -75,17 +75,26 @@ def lock_results(path: Path) -> IO[str]:
     )
 
 
-def walk(root: Path) -> Iterator[Path]:
-    """Every file below `root`, in a fixed order. Follows links, but not round in circles."""
+def walk(root: Path, unlisted: list[Path] | None = None) -> Iterator[Path]:
+    """Every file below `root`, in a fixed order. Follows links, but not round in circles.
+
+    A folder that cannot be listed is an error, unless there is an `unlisted` to put it in.
+    """
 
     def visit(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
         if (real := folder.resolve()) in above:
             return
-        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            if entry.is_dir():
-                yield from visit(Path(entry), above | {real})
-            else:
-                yield Path(entry)
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError:
+            if unlisted is None:
+                raise
+            unlisted.append(folder)
+            return
+        for entry in entries:
+            # A link may lead where we may not look, and then it is left for its reader to fail.
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+            yield from visit(Path(entry), above | {real}) if is_folder else [Path(entry)]
 
     return visit(root, frozenset())
 

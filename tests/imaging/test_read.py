@@ -7,7 +7,10 @@ import pytest
 import tifffile
 from PIL import Image
 
-from papflow.imaging.read import UnreadableError, read_image, read_mask
+from papflow.data.demo import draw_cell
+from papflow.imaging.base import UnreadableError
+from papflow.imaging.masks import read_mask, require_right_way_out
+from papflow.imaging.read import read_image
 from tests.helpers import save, texture
 
 RGB = texture(0, (200, 120, 60), (40, 56)).copy()
@@ -118,11 +121,49 @@ def test_the_pixel_limit_holds_before_decoding(tmp_path, side):
         read_image(tmp_path / "a.png")
 
 
-def test_stacks_and_floats_are_refused_but_thumbnails_are_not(tmp_path):
-    for name, second in [("stack.tif", RGB), ("preview.tif", RGB[:8, :8])]:
-        save(tmp_path / name, RGB, save_all=True, append_images=[Image.fromarray(second)])
-    assert (read_image(tmp_path / "preview.tif") == RGB).all()
-    with pytest.raises(UnreadableError, match="stack"):
-        read_image(tmp_path / "stack.tif")
+def test_floats_are_refused(tmp_path):
     with pytest.raises(UnreadableError, match="32-bit"):
         read_image(save(tmp_path / "float.tif", GREY.astype(np.float32)))
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_hot_pixels_change_no_other(tmp_path, suffix, bits):
+    deep = (RGB * ((2**bits - 1) / 255)).round().astype(np.uint16)
+    deep[5, 7], deep[20, 30, 1] = 65535, 40000
+    cv2.imwrite(str(tmp_path / f"a{suffix}"), deep[..., ::-1])
+    difference = np.abs(read_image(tmp_path / f"a{suffix}") - RGB.astype(int))
+    assert difference.any(axis=2).sum() <= 2 and difference.max() < 20
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [("a.sdpc", "convert it"), ("a.heic", "export it"), ("a.zip", "unpack"), ("a.svs", "damaged")],
+)
+def test_what_no_library_knows_gets_advice_for_its_kind(tmp_path, name, advice):
+    (tmp_path / name).write_bytes(bytes(500))
+    with pytest.raises(UnreadableError, match=advice):
+        read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("values", [(0, 2, 1), (2, 1, 0), (1, 0, 2), (1, 2, 0), (2, 0, 1)])
+def test_a_mask_with_its_values_in_any_other_order_is_caught(seed, values):
+    image, mask = draw_cell(
+        ["NILM", "LSIL", "HSIL"][seed % 3], np.ones(3), np.random.default_rng(seed)
+    )
+    require_right_way_out(mask, image)
+    with pytest.raises(UnreadableError, match="inside out"):
+        require_right_way_out(np.array(values, np.uint8)[mask], image)
+
+
+@pytest.mark.parametrize("folder", ["herlev", "herlev_native"])
+def test_no_real_mask_is_taken_for_inside_out_and_every_swapped_one_is(real_data, folder):
+    files = sorted(real_data.glob(f"{folder}/*/*.jpg"))
+    assert len(files) > 600
+    for file in files:
+        image, mask = read_image(file), read_mask(file.with_name(f"{file.stem}-d.png"), file)
+        require_right_way_out(mask, image)
+        if len(np.unique(mask[mask > 0])) == 2:
+            with pytest.raises(UnreadableError):
+                require_right_way_out(np.array([0, 2, 1], np.uint8)[mask], image)

@@ -3,9 +3,8 @@ import openslide
 import pytest
 import tifffile
 
-from papflow.imaging.read import UnreadableError
 from papflow.imaging.resize import scale_to
-from papflow.imaging.scan import around, is_slide, open_scan, window
+from papflow.imaging.scan import around, open_scan, window
 from tests.helpers import save, texture, write_slide
 
 IMAGE = texture(0, size=(600, 800))
@@ -32,7 +31,7 @@ def test_a_zoomed_window_shows_the_same_place(tmp_path, zoom):
 def test_only_a_believable_scale_is_taken_from_a_slide(tmp_path):
     scales = [open_scan(write_slide(tmp_path / f"{m}.tif", IMAGE, m)).mpp for m in (0.5, 352, None)]
     assert scales == [0.5, None, None]
-    assert not is_slide(save(tmp_path / "plain.tif", IMAGE))
+    assert not open_scan(save(tmp_path / "plain.tif", IMAGE)).is_slide
 
 
 def test_a_real_aperio_slide(real_data):
@@ -43,15 +42,9 @@ def test_a_real_aperio_slide(real_data):
     assert (window(scan, 1, 900, 1200, 64, 64) == expected).all()
 
 
-def test_a_broken_slide_is_named_so(tmp_path):
-    (tmp_path / "a.svs").write_text("no slide")
-    with pytest.raises(UnreadableError, match="OpenSlide cannot open"):
-        open_scan(tmp_path / "a.svs")
-
-
 def test_a_region_exported_from_a_slide_keeps_its_scale(tmp_path):
     file = tmp_path / "a.tif"
     tifffile.imwrite(
         file, IMAGE, tile=(256, 256), resolution=(2e4, 2e4), resolutionunit="CENTIMETER"
     )
-    assert (is_slide(file), open_scan(file).mpp) == (False, 0.5)
+    assert (open_scan(file).is_slide, open_scan(file).mpp) == (False, 0.5)
