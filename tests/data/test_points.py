@@ -131,7 +131,7 @@ def test_no_screener_is_trained_if_the_test_set_has_one_side_only(tmp_path, rows
 
 def test_text_that_we_guarded_reads_back_as_it_was(tmp_path):
     file = write_rows(tmp_path / "a.csv", [["image", "label"], ["a.png", "'=1+1"]])
-    assert read_sheet(file)[0][2]["label"] == "=1+1"
+    assert read_sheet(file).rows[2]["label"] == "=1+1"
 
 
 def test_cric(real_data):

@@ -10,7 +10,7 @@ import pytest
 from papflow.data import public
 from papflow.errors import PapflowError
 from papflow.files import file_digest
-from tests.helpers import samples_of, write_images
+from tests.helpers import draw_field, samples_of, save, write_images, write_rows
 
 
 @pytest.fixture(autouse=True)
@@ -67,3 +67,16 @@ def test_an_archive_fetched_by_hand_must_be_whole(tmp_path, monkeypatch):
         public.fetch("lbc")
     monkeypatch.setitem(public.SETS, "lbc", replace(public.SETS["lbc"], images=2))
     assert (public.fetch("lbc") / "b/1.jpg").exists()
+
+
+def test_crics_archive_has_a_wrapping_folder(tmp_path, monkeypatch):
+    rows = [["image_doi", "cell_id", "image_filename", "nucleus_x", "nucleus_y", "bethesda_system"]]
+    for seed in range(4):
+        image, cells = draw_field(seed)
+        save(tmp_path / f"set/base/images/{seed}.png", image)
+        rows += [["", "", f"{seed}.png", *cell] for cell in cells]
+    write_rows(tmp_path / "set/base/classifications.csv", rows)
+    shutil.make_archive(tmp_path / "cache/cric/download", "zip", tmp_path / "set")
+    monkeypatch.setitem(public.SETS, "cric", replace(public.SETS["cric"], images=4))
+    samples = samples_of("cric")
+    assert (samples.layout, len(samples.table), samples.problems) == ("CRIC", 48, [])

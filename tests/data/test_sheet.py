@@ -15,7 +15,7 @@ EXPECTED = [
     ("img/a.png", "NILM", "007", 0.25),
     ("img/b é.png", "HSIL", "7", 0.25),
     ("img/c.PNG", "NILM", "1e3", None),
-    ("img/d.png", "HSIL", "NA", 0.5),
+    ("img/d.png", "HSIL", "", 0.5),
 ]
 HEADER, *LINES = CLEAN.splitlines()
 
@@ -62,6 +62,11 @@ def test_sheets_as_people_save_them(folder, text):
     assert values(listed(folder, text)) == EXPECTED
 
 
+@pytest.mark.parametrize(("encoding", "separator"), [("cp1252", ";"), ("utf-16", "\t")])
+def test_excels_other_encodings(folder, encoding, separator):
+    assert values(listed(folder, CLEAN.replace(",", separator), encoding)) == EXPECTED
+
+
 def test_a_workbook_keeps_what_its_cells_show(folder):
     book = openpyxl.Workbook()
     book.active.append(["notes only"])
@@ -75,7 +80,7 @@ def test_a_workbook_keeps_what_its_cells_show(folder):
     sheet.merge_cells("C4:C6")
     book.save(folder / "sheet.xlsx")
     patients = [entry.patient for entry in list_sheet(folder / "sheet.xlsx", []).entries]
-    assert patients == ["007", "007", "007", "NA"]
+    assert patients == ["007", "007", "007", ""]
 
 
 def test_every_bad_row_is_named(folder):
@@ -90,8 +95,7 @@ def test_every_bad_row_is_named(folder):
 @pytest.mark.parametrize(
     ("text", "encoding", "cause"),
     [
-        (CLEAN, "cp1252", "CSV UTF-8"),
-        (CLEAN, "utf-16", "CSV UTF-8"),
+        (CLEAN, "utf-32", "CSV UTF-8"),
         ("\n".join(LINES), "utf-8", "image and label"),
         (CLEAN.replace("mpp", "Label"), "utf-8", "could each be the label"),
         (CLEAN.replace("0.25", "0,25"), "utf-8", "more cells than the header"),

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from papflow.data.samples import Samples
+from papflow.errors import first_few
 from papflow.imaging.measure import CELL_SIDE
 
 
@@ -40,6 +41,7 @@ def facts(samples: Samples, split_by: str) -> dict[str, Any]:
     side = _typical_side(table)
     return {
         "layout": samples.layout,
+        "joined": samples.joined,
         "classes": samples.classes.names,
         "abnormal": samples.classes.abnormal,
         "external": samples.external_classes and vars(samples.external_classes),
@@ -108,12 +110,11 @@ def file_list(samples: Samples) -> pd.DataFrame:
     return files.assign(sample=files.index.astype(str).where(files["status"] == "used", ""))
 
 
-def describe(samples: Samples, split_by: str, most: int | None = None) -> str:
+def describe(samples: Samples, split_by: str, most: int = 20) -> str:
     """The audit for the terminal. `most` shortens the lists of files."""
 
     def listed(title: str, items: list[str]) -> list[str]:
-        more = [f"and {len(items) - most} more"] if most and len(items) > most else []
-        return [f"{title}:", *(f"  {item}" for item in items[:most] + more)] if items else []
+        return [f"{title}:", *(f"  {item}" for item in first_few(items, most))] if items else []
 
     lines = []
     if "unit" in samples.table and set(samples.table["label"]) == set(samples.classes.names):
@@ -155,7 +156,6 @@ def _copies_line(rows: pd.DataFrame) -> str:
 
 def refusal(samples: Samples) -> str:
     count = len(samples.problems)
-    title = (
-        f"The data has {count} problem{'s' * (count > 1)}. To skip a file, list it in data.ignore."
-    )
-    return "\n  ".join([title, *samples.problems])
+    title = f"The data has {count:,} problem{'s' * (count > 1)}."
+    title += " To skip a file, list it in data.ignore."
+    return "\n  ".join([title, *first_few(samples.problems)])

@@ -7,8 +7,10 @@ from pathlib import Path
 from papflow.arrays import Pixels
 from papflow.errors import PapflowError
 from papflow.files import digest_of, file_digest
-from papflow.imaging.read import read_image, read_mask
-from papflow.imaging.scan import Scan, around, files_of, open_scan
+from papflow.imaging.base import Scan
+from papflow.imaging.masks import read_mask
+from papflow.imaging.read import read_image
+from papflow.imaging.scan import around, files_of, open_scan
 
 
 def content(file: Path) -> str:
@@ -36,6 +38,7 @@ class Sample:
     content: str
     across: float
     down: float
+    plane: int
     zoom: float
     crop: int
     mpp: float  # after the zoom; 0 if it is not known
@@ -45,7 +48,8 @@ class Sample:
 
     def read(self) -> Pixels:
         if self.crop:
-            return around(self.scan(), self.zoom, self.across, self.down, self.crop)
+            scan = self.scan().in_plane(self.plane)
+            return around(scan, self.zoom, self.across, self.down, self.crop)
         return read_image(_unchanged(self.location, self.content))
 
     def read_mask(self, file: str, digest: str) -> Pixels:

@@ -1,10 +1,10 @@
 """Merge, drop and order classes, and tell which are abnormal."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
-from papflow.data.grades import standard_grade
+from papflow.data.grades import standard_grade, standard_term
+from papflow.data.ids import fold_case
 from papflow.data.listing import Listing
 from papflow.errors import suggestion
 from papflow.params import Params
@@ -14,10 +14,6 @@ from papflow.params import Params
 class Classes:
     names: list[str]  # normal ones first, then from mild to severe
     abnormal: list[str]
-
-
-def fold_case(text: object) -> str:
-    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
 def settle_classes(listings: list[Listing], settings: Params) -> list[Classes]:
@@ -69,7 +65,9 @@ def settle_classes(listings: list[Listing], settings: Params) -> list[Classes]:
             abnormal = sorted(
                 (name for name in grades if grades[name]), key=lambda n: grades[n] or 0
             )
-        if result:  # the external set
+        if not result:
+            problems += _overlapping(grades, abnormal, listing.added, settled=bool(marked))
+        else:  # the external set
             problems += _unplaced(result[0], abnormal, marked, grades)
         normal = sorted(set(origins) - set(abnormal), key=fold_case)
         result.append(Classes(normal + abnormal, abnormal))
@@ -84,6 +82,34 @@ def _grade(members: set[str], listing: Listing) -> int | None:
     if len(known) < len(grades) or (min(known) == 0) != (max(known) == 0):
         return None
     return max(known)
+
+
+def _overlapping(
+    grades: dict[str, int | None], abnormal: list[str], added: set[str], settled: bool
+) -> list[str]:
+    """Classes that no model could tell apart: two names for one, or one that takes in others."""
+    terms = {name: standard_term(name) for name in grades}
+    unknown = [name for name, grade in grades.items() if grade is None and name not in abnormal]
+    remedy = "merge them in data.classes.merge, or drop one"
+    problems = []
+    for name, term in terms.items():
+        others = [other for other in sorted(grades) if other != name]
+        if twins := [other for other in others if term and terms[other] == term and name < other]:
+            problems.append(f"'{name}' and '{twins[0]}' are two names for one class; {remedy}")
+        others = [other for other in others if terms[other] != term]
+        within = []
+        if term == "abnormal":
+            within = [other for other in others if grades[other] or other in abnormal]
+            if not (within or settled) and (len(unknown) > 2 or fold_case(name) in added):
+                within = unknown
+        elif term == "normal" and fold_case(name) in added:
+            within = [o for o in others if o not in abnormal and not grades[o]]
+        if within:
+            problems.append(
+                f"'{name}' stands beside {', '.join(map(repr, within))}, which it may take in; "
+                f"{remedy}" + ", or list the abnormal classes there" * (within is unknown)
+            )
+    return problems
 
 
 def _forgotten(abnormal: list[str], grades: dict[str, int | None]) -> list[str]:

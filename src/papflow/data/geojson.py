@@ -1,39 +1,32 @@
 """Cells that were classified in QuPath: an image or slide, and NAME.geojson beside it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path, PurePath
-from typing import Any
-
-import cv2
-import numpy as np
 
 from papflow.data.listing import Entry, Listing, companion, unwanted
-from papflow.errors import PapflowError
-from papflow.files import read_json, walk
-from papflow.imaging.scan import SCAN_SUFFIXES
-
-OWN_NAME = "papflow: {}"  # `papflow screen` names each object after the class that it gave it
-LARGEST_CELL = 800  # px across
+from papflow.data.qupath import UNCLASSIFIED, NotGeoJsonError, Place, read_places
+from papflow.imaging.formats import SCAN_SUFFIXES
 
 
 def list_geojson(root: Path, ignore: list[str]) -> Listing | None:
     """None if nothing in the folder is classified."""
-    paths = [PurePath(file.relative_to(root)) for file in walk(root)]
+    listing, used, classified = Listing("QuPath GeoJSON"), set(), False
+    paths = listing.files_below(root, ignore)
     images = defaultdict(list)
     for path in paths:
         if path.suffix.lower() in SCAN_SUFFIXES and not (companion(path) or unwanted(path, ignore)):
-            for name in (path.name, path.stem):
+            # QuPath's name for a.ome.tif is "a".
+            for name in {path.name, path.stem, path.stem.removesuffix(".ome")}:
                 images[name.casefold()].append(path)
-    listing, used, classified = Listing("QuPath GeoJSON"), set(), False
+    seen: dict[tuple[PurePath, tuple[float, float], int], str] = {}
     for path in paths:
-        if path.suffix.lower() != ".geojson" or path.name[0] == "." or unwanted(path, ignore):
-            continue
-        cells = _read(root / path)
-        if not any(label for label, _, _ in cells):
-            continue
-        classified, named = True, images[path.stem.casefold()]
+        places = _places(root, path, ignore)
+        named = images[path.stem.casefold()]
         named = [image for image in named if image.parent == path.parent] or named
+        if all(place.reason in UNCLASSIFIED for place in places):
+            listing.ignored += [(_where(path, place), place.reason) for place in places]
+            continue
+        classified = True
         if len(named) != 1:
             listing.problems.append(
                 f"{path}: {len(named)} images have its name; name it after its image, as in "
@@ -41,45 +34,39 @@ def list_geojson(root: Path, ignore: list[str]) -> Listing | None:
             )
             continue
         used.add(image := named[0])
-        for label, point, reason in cells:
-            if reason:
-                listing.ignored.append((f"{path} at {point[0]:.0f}, {point[1]:.0f}", reason))
+        for place in places:
+            earlier = seen.get(key := (image, place.point, place.plane))
+            if place.reason:
+                listing.ignored.append((_where(path, place), place.reason))
+            elif earlier is None:
+                seen[key] = place.label
+                entry = Entry(root / image, image.as_posix(), place.label, point=place.point)
+                entry.plane = place.plane
+                listing.entries.append(entry)
+            elif earlier.casefold() == place.label.casefold():
+                listing.ignored.append((_where(path, place), "repeats another object"))
             else:
-                listing.entries.append(Entry(root / image, image.as_posix(), label, point=point))
-    listing.entries.sort(key=lambda entry: (entry.path, entry.point))
+                listing.problems.append(
+                    f"{_where(path, place)}: it is both '{earlier}' and '{place.label}'; keep one"
+                )
+    listing.entries.sort(key=lambda entry: (entry.path, entry.point, entry.plane))
     for path in paths:
         if path not in used and not listing.set_aside(path, ignore):
             listing.left_out.append((path.as_posix(), "no GeoJSON file classifies its cells"))
     return listing if classified else None
 
 
-def _read(file: Path) -> list[tuple[str, tuple[float, float], str]]:
+def _places(root: Path, path: PurePath, ignore: list[str]) -> list[Place]:
+    suffix = path.suffix.lower()
+    if suffix not in (".geojson", ".json") or companion(path) == "system file":
+        return []
     try:
-        data = read_json(file)
-        features = data if isinstance(data, list) else data.get("features", [data])
-        return [cell for feature in features for cell in _cells(feature)]
-    except (ValueError, KeyError, TypeError, AttributeError, IndexError, cv2.error) as error:
-        raise PapflowError(
-            f"{file} is not readable GeoJSON. Export it again, or add it to data.ignore."
-        ) from error
+        return [] if unwanted(path, ignore) else read_places(root / path)
+    except NotGeoJsonError:
+        if suffix == ".json":  # QuPath's scripts use this name too, but so does all else
+            return []
+        raise
 
 
-def _cells(feature: dict[str, Any]) -> Iterator[tuple[str, tuple[float, float], str]]:
-    """The class, the place, and the reason if it is not to be used."""
-    properties = feature.get("properties") or {}
-    kind = properties.get("classification") or {}
-    label = kind if isinstance(kind, str) else kind.get("name") or ": ".join(kind.get("names", []))
-    reason = "" if label else "not classified"
-    if properties.get("name") == OWN_NAME.format(label):
-        reason = "model-labelled, and not changed since"
-    geometry = feature.get("nucleusGeometry") or feature["geometry"]
-    shapes = geometry["coordinates"]
-    for shape in shapes if geometry["type"].startswith("Multi") else [shapes]:
-        ring = np.array(shape[0] if "Polygon" in geometry["type"] else shape, np.float32, ndmin=2)
-        ring = np.ascontiguousarray(ring[:, :2])
-        moments = cv2.moments(ring - ring[0]) if len(ring) > 2 else {"m00": 0.0}
-        x, y = ring.mean(axis=0)
-        if area := moments["m00"]:
-            x, y = ring[0] + np.array([moments["m10"], moments["m01"]]) / area
-        region = "a region, not a cell" if np.ptp(ring, axis=0).max() > LARGEST_CELL else ""
-        yield label.strip(), (round(float(x), 1), round(float(y), 1)), reason or region
+def _where(path: PurePath, place: Place) -> str:
+    return f"{path} at {place.point[0]:.0f}, {place.point[1]:.0f}"

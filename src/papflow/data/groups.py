@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from papflow.arrays import Ints
-from papflow.data.classes import fold_case
 from papflow.data.duplicates import connected
+from papflow.data.ids import fold_case
 
 
 def link_groups(table: pd.DataFrame) -> Ints:
     """Images that share a patient, slide, parent, picture or file get one number."""
-    ids = {name: table[name].map(fold_case) for name in ("patient", "slide", "parent")}
+    ids = {"patient": table["patient"], "slide": table["slide"]}
+    ids["parent"] = table["parent"].map(fold_case)
     # Slides are often numbered within a patient, so a slide's name alone joins no two patients.
     for name in ("slide", "parent"):
         unowned = ids[name].isin(ids[name][ids["patient"] == ""])

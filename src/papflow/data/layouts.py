@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 
+from papflow.data.case_folders import group_by_folder
 from papflow.data.grades import standard_grade
 from papflow.data.listing import Entry, Listing, find_masks, part_named
 from papflow.errors import PapflowError
-from papflow.files import walk
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ LAYOUTS = [
 
 def list_folder(root: Path, unit: str, ignore: list[str]) -> Listing:
     listing = Listing("class folders")
-    found = (PurePath(file.relative_to(root)) for file in walk(root))
+    found = listing.files_below(root, ignore)
     paths = [path for path in found if not listing.set_aside(path, ignore)]
     masks = find_masks(paths)
     listing.ignored += [(path.as_posix(), "mask") for path in masks]
@@ -86,7 +86,7 @@ def list_folder(root: Path, unit: str, ignore: list[str]) -> Listing:
         entry = Entry(root / path, path.as_posix(), folders[path][depth], mask=mask_of.get(path))
         entry.part = parts[-1] if parts else ""
         listing.entries.append(entry)
-    if not listing.entries:
+    if not listing.entries and not listing.problems:
         raise PapflowError(
             f"{root} holds no class folders with images. Give each class a folder of JPEG, PNG, "
             "BMP or TIFF files, or name a sample sheet with the columns image and label."
@@ -97,6 +97,7 @@ def list_folder(root: Path, unit: str, ignore: list[str]) -> Listing:
                 _keep_unit(listing, unit)
             return listing
     listing.problems += [doubt] if doubt else []
+    group_by_folder(listing, labels_are_folders=True)
     return listing
 
 

@@ -6,13 +6,17 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
-from papflow.imaging.read import SUFFIXES
-from papflow.imaging.scan import SCAN_SUFFIXES
+from papflow.files import walk
+from papflow.imaging.formats import ARCHIVE_SUFFIXES, SCAN_SUFFIXES, SUFFIXES
 
 _PART = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[_ -]?(?:set|data|images))?", re.I)
 _SYSTEM = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
+_SYSTEM |= {"lost+found", "system volume information", "#recycle", "#snapshot"}
 _NOTES = {".dat", ".txt", ".md", ".csv", ".tsv", ".xls", ".xlsx", ".json", ".geojson", ".xml"}
-_NOTES |= {".pdf", ".doc", ".docx", ".dvc", ".zip", ".7z", ".yaml"}
+_NOTES |= {".pdf", ".doc", ".docx", ".odt", ".ods", ".rtf", ".ppt", ".pptx", ".html", ".htm"}
+_NOTES |= {".dvc", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".log", ".db", ".md5", ".sha256"}
+_NOTES |= {".py", ".r", ".sh", ".groovy", ".ipynb", ".lnk", ".qpproj", ".qpdata", ".ndpa", ".xmp"}
+UNLISTED = "this folder cannot be opened; check its permissions"
 _MASK_FOLDER = re.compile(r"(.*[_ -])?(masks?|outlines?|segmentations?|ground.?truth)", re.I)
 _MASK_NAME = re.compile(r"(.+?)[_ .-](?:mask|seg|outline)|(\d+-\d+-\d+)-d", re.I)
 
@@ -30,6 +34,8 @@ class Entry:
     mask: Path | None = None
     mpp: float | None = None
     point: tuple[float, float] | None = None  # a nucleus, in the file's own pixels
+    plane: int = -1  # its focal plane; -1 is whichever is sharpest
+    added: int = 0  # its place in data.add, from 1
     zoom: float = 1.0
     crop: int = 0  # the side of the square around the point, after the zoom
 
@@ -39,6 +45,8 @@ class Listing:
     layout: str
     entries: list[Entry] = field(default_factory=list)
     grades: dict[str, int] = field(default_factory=dict)  # of a public set's classes; 0 is normal
+    added: set[str] = field(default_factory=set)  # labels that only data.add brings
+    joined: list[str] = field(default_factory=list)  # the layouts of data.add
     parent_level: str = "parent image"
     ignored: list[tuple[str, str]] = field(default_factory=list)  # path and reason: expected
     left_out: list[tuple[str, str]] = field(default_factory=list)  # worth the user's look
@@ -48,12 +56,23 @@ class Listing:
     def points(self) -> bool:
         return bool(self.entries and self.entries[0].point)
 
+    def files_below(self, root: Path, patterns: list[str]) -> list[PurePath]:
+        unlisted: list[Path] = []
+        paths = [PurePath(file.relative_to(root)) for file in walk(root, unlisted)]
+        for path in (PurePath(folder.relative_to(root)) for folder in unlisted):
+            if not (unwanted(path, patterns) or companion(path)):
+                self.problems.append(f"{printable(root / path)}: {UNLISTED}")
+        return paths
+
     def set_aside(self, path: PurePath, patterns: list[str]) -> bool:
         """Record a file that cannot be a sample, and say whether it was one of those."""
         if reason := unwanted(path, patterns) or companion(path):
             self.ignored.append((printable(path), reason))
+        elif path.suffix.lower() in ARCHIVE_SUFFIXES:
+            self.left_out.append((printable(path), "an archive, which is not unpacked"))
         elif path.suffix.lower() not in (SCAN_SUFFIXES if self.points else SUFFIXES):
-            self.left_out.append((printable(path), "not a JPEG, PNG, BMP or TIFF file"))
+            slides = ", nor a kind of slide that is read" * self.points
+            self.left_out.append((printable(path), f"not a JPEG, PNG, BMP or TIFF file{slides}"))
         elif printable(path) != path.as_posix():
             self.problems.append(f"{printable(path)}: its name is not Unicode text; rename it")
         else:
@@ -72,8 +91,8 @@ def part_named(text: str) -> str:
 
 
 def unwanted(path: PurePath, patterns: list[str]) -> str:
-    names = [path.as_posix(), path.name, *(folder.as_posix() for folder in path.parents[:-1])]
     for pattern in patterns:
+        names = [path.as_posix(), path.name, *(folder.as_posix() for folder in path.parents[:-1])]
         if pattern in names or any(fnmatch(name, pattern.rstrip("/")) for name in names):
             return "matches data.ignore"
     return ""
@@ -91,7 +110,7 @@ def find_masks(paths: list[PurePath]) -> dict[PurePath, PurePath | None]:
     """The masks among these images, each with its image if that is beside it."""
     by_stem = {(path.parent, path.stem.casefold()): path for path in paths}
     masks: dict[PurePath, PurePath | None] = {}
-    for path in paths:
+    for path in (path for path in paths if path.suffix.lower() in SUFFIXES):
         if any(_MASK_FOLDER.fullmatch(folder) for folder in path.parts[:-1]):
             masks[path] = None
         elif match := _MASK_NAME.fullmatch(path.stem):

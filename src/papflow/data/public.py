@@ -10,12 +10,13 @@ from filelock import FileLock
 
 from papflow.errors import PapflowError
 from papflow.files import file_digest, user_cache, walk
-from papflow.imaging.read import SUFFIXES
+from papflow.imaging.formats import SUFFIXES
 
 
 @dataclass(frozen=True)
 class PublicSet:
-    credit: str
+    layout: str  # the name by which the audit knows it
+    credit: str  # with its terms
     address: str  # where the archives are or, if none is named, the page that offers them
     images: int  # image files in the whole set, masks included
     archives: dict[str, str | None] = field(default_factory=dict)  # name and SHA-256
@@ -30,25 +31,33 @@ _SIPAKMED = {
 }
 SETS = {
     "sipakmed": PublicSet(
-        "SIPaKMeD (Plissiti et al., ICIP 2018), for experimental use with citation",
+        "SIPaKMeD",
+        'SIPaKMeD (Plissiti et al., "SIPAKMED: A New Dataset for Feature and Image Based '
+        'Classification of Normal and Pathological Cervical Cells in Pap Smear Images", 2018), for '
+        "experimental use with citation",
         "https://www.cs.uoi.gr/~marina/SIPAKMED",
         4049 + 966,
         {f"im_{name}.7z": digest for digest, name in _SIPAKMED.items()},
     ),
     "herlev": PublicSet(
-        "Herlev (Jantzen et al., 2005)",
+        "Herlev",
+        'Herlev (Jantzen et al., "Pap-smear Benchmark Data For Pattern Classification", 2005), '
+        "which states no terms",
         "http://mde-lab.aegean.gr/images/stories/docs",
         2 * 917,
         {"smear2005.zip": None},
     ),
     "lbc": PublicSet(
+        "Mendeley LBC",
         "Mendeley LBC (Hussain et al., doi 10.17632/zddtpgzv63.4), CC BY 4.0",
         "https://data.mendeley.com/datasets/zddtpgzv63/4",
         962,
     ),
     "cric": PublicSet(
-        "CRIC (Rezende et al., Scientific Data 8:151, 2021)",
-        "https://doi.org/10.6084/m9.figshare.c.4960286.v2",
+        "CRIC",
+        'CRIC (Rezende et al., "Cric searchable image database as a public platform for '
+        'conventional pap smear cytology data", 2021), CC BY 4.0',
+        "https://database.cric.com.br",
         400,
     ),
 }
@@ -70,8 +79,8 @@ def fetch(name: str) -> Path:
         archives = sorted(file for file in home.iterdir() if file.suffix.lower() in (".zip", ".7z"))
         if not archives:
             raise PapflowError(
-                f"{source.credit} must be fetched by hand. Open {source.address}, download all its "
-                f"files as a zip archive, put that in {home}, and run this again."
+                f"This set must be fetched by hand: {source.credit}. Open {source.address}, "
+                f"download it whole as one archive, put that in {home}, and run this again."
             )
         _unpack(source, archives, images)
     return images

@@ -8,11 +8,12 @@ import pandas as pd
 
 from papflow.arrays import Ints
 from papflow.data import groups
-from papflow.data.classes import Classes, fold_case, settle_classes
+from papflow.data.classes import Classes, settle_classes
 from papflow.data.duplicates import duplicate_sets
+from papflow.data.ids import id_key, settle_ids
 from papflow.data.inspect import inspect, thumbnails
 from papflow.data.listing import Listing
-from papflow.data.points import settle_points
+from papflow.data.points import mixed_scales, off_the_nuclei, settle_points
 from papflow.data.sources import add_source, apply_pattern, list_source
 from papflow.data.split import FEWEST_FOLDS, split, split_fixed
 from papflow.errors import suggestion
@@ -24,6 +25,7 @@ class Samples:
     """If there are problems, the rest is filled in only as far as it could be."""
 
     layout: str
+    joined: list[str]  # the layouts of data.add
     classes: Classes
     table: pd.DataFrame
     external: pd.DataFrame
@@ -56,11 +58,16 @@ def build_samples(params: Params, threads: int = 1, memory: Path | None = None) 
             )
     elif data["holdout_site"] is not None:
         listings.append(_hold_out(listings[0], str(data["holdout_site"])))
-    settle_points(listings, data["crop"], data["mpp"])
+    listings[0].problems += settle_ids([entry for one in listings for entry in one.entries])
     classes = settle_classes(listings, data["classes"])
-    table = _table(listings, threads, memory)
+    listed = sum(len(listing.entries) for listing in listings)
+    for number, listing in enumerate(listings):
+        settle_points(listing, number > 0, data["crop"], data["mpp"])
+    listings[0].problems += mixed_scales(listings)
+    table = _table(listings, data["mpp"], threads, memory)
     samples = Samples(
         listings[0].layout,
+        listings[0].joined,
         classes[0],
         table[~table["external"]].reset_index(drop=True),
         table[table["external"]].reset_index(drop=True),
@@ -69,6 +76,8 @@ def build_samples(params: Params, threads: int = 1, memory: Path | None = None) 
         list(dict.fromkeys(item for listing in listings for item in listing.problems)),
         notes=notes,
     )
+    if len(table) < listed and len(set(samples.table.get("label", []))) < len(classes[0].names):
+        return samples  # whole classes are lost to the problems so far, so a split says nothing
     if len(classes[0].names) < 2:
         found = ", ".join(classes[0].names) or "none"
         samples.problems.append(f"A study needs two classes or more, and the data has: {found}")
@@ -83,15 +92,17 @@ def build_samples(params: Params, threads: int = 1, memory: Path | None = None) 
 def _hold_out(listing: Listing, site: str) -> Listing:
     held = Listing(listing.layout, grades=listing.grades)
     sites = {entry.site for entry in listing.entries if entry.site}
-    held.entries = [e for e in listing.entries if fold_case(e.site) == fold_case(site)]
-    listing.entries = [e for e in listing.entries if fold_case(e.site) != fold_case(site)]
+    held.entries = [e for e in listing.entries if id_key(e.site) == id_key(site)]
+    listing.entries = [e for e in listing.entries if id_key(e.site) != id_key(site)]
     if not held.entries:
         hint = suggestion(site, sites) if sites else "The sample sheet needs a site column."
         held.problems.append(f"data.holdout_site: no image is from '{site}'. {hint}")
     return held
 
 
-def _table(listings: list[Listing], threads: int, memory: Path | None) -> pd.DataFrame:
+def _table(
+    listings: list[Listing], default_mpp: float | None, threads: int, memory: Path | None
+) -> pd.DataFrame:
     entries = [(entry, i > 0) for i, listing in enumerate(listings) for entry in listing.entries]
     facts = inspect([entry for entry, _ in entries], threads, memory)
     rows: list[dict[str, Any]] = []
@@ -101,9 +112,8 @@ def _table(listings: list[Listing], threads: int, memory: Path | None) -> pd.Dat
         else:
             paths: dict[str, Any] = {"location": str(entry.file), "mask": str(entry.mask or "")}
             paths |= dict(zip(("across", "down"), entry.point or (0.0, 0.0), strict=True))
-            rows.append(
-                vars(entry) | paths | fact | {"external": external, "mpp": entry.mpp or 0.0}
-            )
+            mpp = entry.mpp or fact["mpp"] or default_mpp or 0.0
+            rows.append(vars(entry) | paths | fact | {"external": external, "mpp": mpp})
     if not rows:
         return pd.DataFrame({"external": pd.Series(dtype=bool)})
     table = pd.DataFrame(rows).drop(columns=["file", "point"])
@@ -113,6 +123,7 @@ def _table(listings: list[Listing], threads: int, memory: Path | None) -> pd.Dat
             f"{row.path}: its values fill {row.bits} of its 16 bits, unlike most of the set, so "
             "its brightness is in doubt; export all images with 8 bits"
         )
+    listings[0].problems += off_the_nuclei(table[table["crop"] > 0])
     small = thumbnails(table.pop("thumbnail").tolist())
     table["picture"] = duplicate_sets(small, table["digest"].tolist())
     return table
@@ -153,8 +164,8 @@ def _assign_folds(samples: Samples, params: Params) -> None:
         return
     if not samples.fixed and fold.max() + 1 < settings["folds"]:
         samples.notes.append(
-            f"Using {fold.max() + 1} folds, not {settings['folds']}: every fold needs a {level} of "
-            f"each class, and {counts or 'they cannot be dealt out so'}."
+            f"Using {fold.max() + 1} folds, not {settings['folds']}: every fold needs one {level} "
+            f"of each class, and {counts or 'they cannot be dealt out so'}."
         )
     table["fold"] = fold
     for by, other in folds.items():

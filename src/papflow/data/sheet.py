@@ -3,26 +3,17 @@
 import contextlib
 import csv
 import io
+import itertools
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from papflow.data.headings import COLUMNS, matches, plain
 from papflow.errors import PapflowError
 
 SHEET_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
-# Other names for each column. Case, spaces and punctuation don't count.
-COLUMNS = {
-    "image": "path file filename filepath imagename imagefile imagepath imagefilename",
-    "label": "class diagnosis category bethesdasystem",
-    "patient": "patientid patientno patientnumber patientcode case caseid subject subjectid",
-    "slide": "slideid slideno slidenumber",
-    "site": "siteid lab laboratory centre center hospital",
-    "mask": "maskpath maskfile",
-    "mpp": "micronsperpixel micronperpixel umperpixel μmperpixel umpx μmpx",
-    "x": "nucleusx xpx centroidxpx",
-    "y": "nucleusy ypx centroidypx",
-    "split": "set subset partition test",
-}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's; almost anything passes for the last
 _HEADER_WITHIN = 50  # rows
 _END = "end of file"  # an open quote would silently swallow it, with all rows before it
 
@@ -34,16 +25,27 @@ class NoHeaderError(PapflowError):
     """The file is a table, but not a sample sheet."""
 
 
-def read_sheet(
-    path: Path, needed: Needed = ("image", "label")
-) -> tuple[dict[int, dict[str, str]], list[str]]:
-    """Each filled row by its number, as {column: text}, and the headings that were not used."""
+@dataclass
+class Sheet:
+    """Rows go by their number in the file."""
+
+    rows: dict[int, dict[str, str]]  # the text in each column that is known
+    headings: dict[str, str]  # what the file calls those columns
+    others: dict[str, dict[int, str]]  # the other columns, by their headings
+
+    def column(self, name: str) -> dict[int, str]:
+        return {number: row.get(name, "") for number, row in self.rows.items()}
+
+
+def read_sheet(path: Path, needed: Needed = ("image", "label")) -> Sheet:
     tables = _workbook(path) if path.suffix.lower() == ".xlsx" else _delimited(path, needed)
     found = [
         (name, rows, at)
         for name, rows in tables.items()
         if (at := _header(rows, needed)) is not None
     ]
+    if path.suffix.lower() != ".xlsx" and all(len(rows[at]) == 1 for _, rows, at in found):
+        found = found[:1]  # one column, so any separator will do
     if not found:
         raise NoHeaderError(
             f"{path} has no row that names the columns {' and '.join(needed)}. Add one; "
@@ -55,7 +57,9 @@ def read_sheet(
     _, rows, at = found[0]
     header = rows[at]
     columns = _columns(path, header)
-    records = {}
+    others = {text: i for i, text in enumerate(header) if text and i not in columns.values()}
+    sheet = Sheet({}, {name: header[i] for name, i in columns.items()}, {t: {} for t in others})
+    yes_or_no = plain(sheet.headings.get("split", "")) == "test"
     for number, row in enumerate(rows[at + 1 :], start=at + 2):
         if not any(row) or row == header:
             continue
@@ -64,11 +68,15 @@ def read_sheet(
                 f"{path}, row {number} has more cells than the header. "
                 "Put quotes around text that holds the separator."
             )
-        row = [re.sub(r"^'(?=[-=+@])", "", cell) for cell in row]  # as our own sheets guard text
-        records[number] = {name: row[i] if i < len(row) else "" for name, i in columns.items()}
-        if "split" in columns and _plain(header[columns["split"]]) == "test":
-            records[number]["split"] = _test_flag(records[number]["split"])
-    return records, [text for i, text in enumerate(header) if text and i not in columns.values()]
+        # Our own sheets guard text that a spreadsheet would run.
+        row = [cell[1:] if cell.startswith(("'-", "'=", "'+", "'@")) else cell for cell in row]
+        row += [""] * (len(header) - len(row))
+        sheet.rows[number] = {name: row[i] for name, i in columns.items()}
+        for heading, i in others.items():
+            sheet.others[heading][number] = row[i]
+        if yes_or_no:
+            sheet.rows[number]["split"] = _test_flag(row[columns["split"]])
+    return sheet
 
 
 def _test_flag(text: str) -> str:
@@ -77,47 +85,52 @@ def _test_flag(text: str) -> str:
     return "" if text.lower() in ("no", "n", "false", "0") else text
 
 
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
-
-
-def _matches(header: list[str], name: str) -> list[int]:
-    plain = [_plain(text) for text in header]
-    exact = [i for i, text in enumerate(plain) if text == name]
-    return exact or [i for i, text in enumerate(plain) if text in COLUMNS[name].split()]
-
-
 def _header(rows: Rows, needed: Needed) -> int | None:
     for at, row in enumerate(rows[:_HEADER_WITHIN]):
-        if all(_matches(row, name) for name in needed):
+        if all(matches([*map(plain, row)], name) for name in needed):
             return at
     return None
 
 
 def _columns(path: Path, header: list[str]) -> dict[str, int]:
-    columns = {}
+    columns, plainly = {}, [*map(plain, header)]
     for name in COLUMNS:
-        matches = _matches(header, name)
-        if len(matches) > 1:
-            both = " and ".join(f"'{header[i]}'" for i in matches)
+        found = matches(plainly, name)
+        # Two ids of a patient, such as 'Patient ID' and 'MRN', are checked against each other.
+        if len({header[i] for i in found}) < len(found) if name == "patient" else found[1:]:
+            both = " and ".join(f"'{header[i]}'" for i in found)
             raise PapflowError(f"{path}: {both} could each be the {name} column. Rename one.")
-        if matches:
-            columns[name] = matches[0]
+        if found:
+            columns[name] = found[0]
     return columns
 
 
+def _decode(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(
+        path.read_bytes(),
+        cp_isolation=_ENCODINGS,
+        threshold=100,  # file names and ids need not look like any language
+        preemptive_behaviour=False,
+    )
+    text = min(readings, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
+    if text is None or "\0" in str(text):
+        raise PapflowError(f"{path} is not text as Excel saves it. Save it as 'CSV UTF-8' or XLSX.")
+    return str(text)
+
+
 def _delimited(path: Path, needed: Needed) -> dict[str, Rows]:
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise PapflowError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or XLSX.") from error
+    text = _decode(path)
     tables = {}
     for separator in ",;\t|":
         lines = io.StringIO(f"{text}\n{_END}", None)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        cells = ([cell.strip() for cell in row] for row in reader)
         rows: Rows = []
         with contextlib.suppress(csv.Error):  # a cell that runs on and on
-            rows.extend([cell.strip() for cell in row] for row in reader)
+            rows.extend(itertools.islice(cells, _HEADER_WITHIN))
+            rows.extend(cells if _header(rows, needed) is not None else [])
         if rows[-1:] != [[_END]] and _header(rows, needed) is not None:
             raise PapflowError(f"{path}: a quote near row {len(rows)} is never closed. Close it.")
         tables[f"cells parted by {separator!r}"] = rows[:-1]

@@ -1,23 +1,33 @@
 """Turn a sample sheet's rows into entries, finding each file as the user meant it."""
 
-import math
 import os
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path, PurePath, PureWindowsPath
 
-from papflow.data.listing import Entry, Listing, companion, find_masks, part_named, unwanted
+from papflow.data.case_folders import group_by_folder
+from papflow.data.coordinates import coordinate, decimal_marks, number
+from papflow.data.ids import clean_id, is_empty
+from papflow.data.listing import (
+    UNLISTED,
+    Entry,
+    Listing,
+    companion,
+    find_masks,
+    part_named,
+    unwanted,
+)
 from papflow.data.sheet import read_sheet
+from papflow.data.unknown_columns import doubts
 from papflow.errors import PapflowError
 from papflow.files import walk
-from papflow.imaging.read import SUFFIXES
-from papflow.imaging.scan import SCAN_SUFFIXES
+from papflow.imaging.formats import SCAN_SUFFIXES
 
-_NO_ID = {"n/a", "unknown", "missing", "?", "-"}  # but NA may be someone's initials
+_FORMULA_ERROR = re.compile(r"#(N/?[AV]|[A-Z/0]+[!?])")
 
 
 class Finder:
@@ -25,11 +35,12 @@ class Finder:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._outcome = cache(self._search)  # a field's name stands in the row of each of its cells
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[tuple[str, ...], Path]]]:
         index = defaultdict(list)
-        for file in walk(self.root):
+        for file in walk(self.root, []):
             path = file.relative_to(self.root)
             if file.suffix.lower() in SCAN_SUFFIXES and not companion(path):
                 for parts in (_folded(path), _folded(path.with_suffix(""))):
@@ -37,6 +48,12 @@ class Finder:
         return index
 
     def __call__(self, text: str) -> Path:
+        if isinstance(outcome := self._outcome(text), str):
+            raise PapflowError(outcome)
+        return outcome
+
+    def _search(self, text: str) -> Path | str:
+        """The file, or why there is none."""
         typed = PureWindowsPath(text)
         for candidate in (text, typed.as_posix()):
             if os.path.isfile(file := self.root / os.path.expanduser(candidate)):
@@ -51,9 +68,9 @@ class Finder:
             files = files or [file for parts, file in named if parts[-len(wanted) :] == wanted]
         if len(files) > 1:
             both = " or ".join(str(file.relative_to(self.root)) for file in files[:3])
-            raise PapflowError(f"'{text}' could be {both}; write the whole path")
+            return f"'{text}' could be {both}; write the whole path"
         if not files:
-            raise PapflowError(f"'{text}' was not found; paths start from the sheet's folder")
+            return f"'{text}' was not found; paths start from the sheet's folder"
         return files[0]
 
 
@@ -68,28 +85,32 @@ def _folded(path: PurePath) -> tuple[str, ...]:
     return tuple(unicodedata.normalize("NFC", part).casefold() for part in path.parts)
 
 
-def list_sheet(sheet: Path, ignore: list[str]) -> Listing:
-    rows, unused = read_sheet(sheet)
-    listing = Listing("sample sheet")
+def list_sheet(sheet: Path, ignore: list[str], ids_in_names: bool = False) -> Listing:
+    table = read_sheet(sheet)
+    listing, unused = Listing("sample sheet"), list(table.others)
+    if not ids_in_names:
+        listing.problems += [f"{sheet.name}: {doubt}" for doubt in doubts(table, screening=False)]
+    decimal = decimal_marks({*table.column("x").values(), *table.column("y").values()})
     if {"image_doi", "cell_id"} <= set(unused):
         listing.layout, unused = "CRIC", []
     listing.left_out += [(f"{sheet.name}, column '{name}'", "unknown column") for name in unused]
     find = Finder(sheet.parent)
     seen: dict[tuple[Path, object], tuple[int, Entry]] = {}
-    for number, row in rows.items():
-        where = f"{sheet.name}, row {number}"
-        if reason := unwanted(PurePath(PureWindowsPath(row["image"]).as_posix()), ignore):
+    skip = cache(lambda text: ignore and unwanted(PurePath(text.replace("\\", "/")), ignore))
+    for line, row in table.rows.items():
+        where = f"{sheet.name}, row {line}"
+        if reason := skip(row["image"]):
             listing.ignored.append((row["image"], reason))
             continue
         try:
-            entry = _entry(row, find)
+            entry = _entry(row, find, decimal)
         except PapflowError as error:
             listing.problems.append(f"{where}: {error}")
             continue
-        first, earlier = seen.setdefault((entry.file, entry.point), (number, entry))
-        if reason := unwanted(PurePath(entry.path), ignore):
+        first, earlier = seen.setdefault((entry.file, entry.point), (line, entry))
+        if reason := skip(entry.path):
             listing.ignored.append((entry.path, reason))
-        elif first == number:
+        elif first == line:
             listing.entries.append(entry)
         elif replace(entry, label=earlier.label) == earlier and _same(entry.label, earlier.label):
             listing.ignored.append((where, "repeats an earlier row"))
@@ -101,6 +122,7 @@ def list_sheet(sheet: Path, ignore: list[str]) -> Listing:
         raise PapflowError(f"{sheet} lists no images. Add a row for each, below the header.")
     # Sorting a sheet must not change a study.
     listing.entries.sort(key=lambda entry: (entry.path, entry.point))
+    group_by_folder(listing, labels_are_folders=False)
     _account_for_rest(listing, sheet.parent, {file for file, _ in seen}, ignore)
     return listing
 
@@ -109,6 +131,7 @@ def _same(one: str, other: str) -> bool:
     return one.casefold() == other.casefold()
 
 
+@lru_cache(256)
 def _shown(file: Path, root: Path) -> str:
     return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
 
@@ -118,52 +141,34 @@ def read_row(row: dict[str, str], find: Callable[[str], Path], root: Path) -> En
     if not row["image"]:
         raise PapflowError("the image is empty; fill it in or delete the row")
     for column, text in row.items():
-        if re.fullmatch(r"#(N/?[AV]|[A-Z/0]+[!?])", text):
+        if _FORMULA_ERROR.fullmatch(text):
             raise PapflowError(f"the {column} is the spreadsheet error {text}; mend the formula")
     file = find(row["image"])
     entry = Entry(file, _shown(file, root), row.get("label", ""))
     entry.patient, entry.slide, entry.site = (
-        "" if (text := row.get(name, "")).casefold() in _NO_ID else text
-        for name in ("patient", "slide", "site")
+        clean_id(row.get(name, "")) for name in ("patient", "slide", "site")
     )
-    if text := row.get("mpp", ""):
-        entry.mpp = _number(text)
+    if not is_empty(text := row.get("mpp", "")):
+        entry.mpp = number(text)
         if not 0 < entry.mpp < 100:
             raise PapflowError(f"microns per pixel is '{text}'; write a number such as 0.25")
     return entry
 
 
-def _entry(row: dict[str, str], find: Finder) -> Entry:
+def _entry(row: dict[str, str], find: Finder, decimal: set[str]) -> Entry:
     entry = read_row(row, find, find.root)
-    if not entry.label:
-        raise PapflowError("the label is empty; fill it in or delete the row")
-    if part := row.get("split"):
+    if is_empty(entry.label):
+        raise PapflowError(f"the label is {entry.label or 'empty'}; fill it in or delete the row")
+    if not is_empty(part := row.get("split", "")):
         if not part_named(part):
             raise PapflowError(f"the split is '{part}'; write train, validation or test")
         entry.part = part_named(part)
     if "x" in row or "y" in row:
-        entry.point = _coordinate(row, "x"), _coordinate(row, "y")
-    elif mask := row.get("mask"):
+        x, y = (coordinate(name, row.get(name, ""), decimal) for name in "xy")
+        entry.point = x, y
+    elif not is_empty(mask := row.get("mask", "")):
         entry.mask = find(mask)
     return entry
-
-
-def _coordinate(row: dict[str, str], column: str) -> float:
-    text = row.get(column, "")
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise PapflowError(f"{column} is '{text}', where the comma may mark thousands; remove it")
-    if not math.isfinite(value := _number(text)):
-        raise PapflowError(
-            f"{column} is '{text}'; write the nucleus's place in pixels, such as 512"
-        )
-    return value
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return math.nan
 
 
 def _account_for_rest(listing: Listing, root: Path, listed: set[Path], ignore: list[str]) -> None:
@@ -175,13 +180,18 @@ def _account_for_rest(listing: Listing, root: Path, listed: set[Path], ignore: l
     if inside := [folder for folder in folders if folder.is_relative_to(root)]:
         # One level up finds a class that the sheet forgot, without searching a whole home folder.
         top = Path(os.path.commonpath([f if f == root else f.parent for f in inside]))
-        files |= {file for file in walk(top) if file.suffix.lower() in SUFFIXES}
+        unlisted: list[Path] = []
+        kinds = SCAN_SUFFIXES | {".geojson"}
+        files |= {file for file in walk(top, unlisted) if file.suffix.lower() in kinds}
+        listing.left_out += [(_shown(folder, root), UNLISTED) for folder in unlisted]
     paths = {file: PurePath(_shown(file, root)) for file in sorted(files)}
     other_masks = find_masks(list(paths.values()))
     for file, path in paths.items():
-        if file in listed or file in masks or listing.set_aside(path, ignore):
+        if file.suffix.lower() == ".geojson" and not unwanted(path, ignore):
+            listing.left_out.append((path.as_posix(), "GeoJSON, but the sheet gives the labels"))
+        elif file in listed or file in masks or listing.set_aside(path, ignore):
             continue
-        if path in other_masks:
+        elif path in other_masks:
             listing.ignored.append((path.as_posix(), "mask"))
         else:
             listing.left_out.append((path.as_posix(), "not in the sheet"))

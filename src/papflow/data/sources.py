@@ -1,6 +1,7 @@
 """From `data.source` to a listing: the demo, a public set, a sheet or a folder."""
 
 import math
+import os
 import re
 import shutil
 from collections import defaultdict
@@ -10,13 +11,16 @@ from pathlib import Path
 from filelock import FileLock
 
 from papflow.data import demo, public
+from papflow.data.case_folders import group_by_folder
 from papflow.data.geojson import list_geojson
+from papflow.data.ids import clean_id, fold_case
 from papflow.data.layouts import list_folder
-from papflow.data.listing import Listing, unwanted
+from papflow.data.listing import Listing, companion, unwanted
 from papflow.data.sheet import SHEET_SUFFIXES, NoHeaderError, read_sheet
 from papflow.data.sheet_listing import list_sheet
 from papflow.errors import PapflowError
 from papflow.files import file_digest, user_cache, user_path
+from papflow.imaging.formats import SCAN_SUFFIXES
 from papflow.params import Params
 
 SAME_CELL = 16  # px
@@ -26,12 +30,12 @@ def list_source(source: str, data: Params) -> Listing:
     path = _locate(source)
     if path.is_dir():
         path = _sheet_in(path, data["ignore"]) or path
-    if path.is_dir():
-        listing = list_geojson(path, data["ignore"]) or list_folder(
-            path, data["unit"], data["ignore"]
-        )
+    if path.is_dir() and (listing := list_geojson(path, data["ignore"])):
+        group_by_folder(listing, labels_are_folders=False)
+    elif path.is_dir():
+        listing = list_folder(path, data["unit"], data["ignore"])
     elif path.suffix.lower() in SHEET_SUFFIXES:
-        listing = list_sheet(path, data["ignore"])
+        listing = list_sheet(path, data["ignore"], ids_in_names=bool(data["group_pattern"]))
     else:
         raise PapflowError(f"{path} is not a folder or a sheet. Save a sheet as CSV or XLSX.")
     if source == "demo":
@@ -43,6 +47,10 @@ def add_source(listing: Listing, more: Listing) -> None:
     """Where both label one image or one cell, the later label holds."""
     if listing.entries and more.entries and listing.points != more.points:
         raise PapflowError("data.add: it must label points if data.source does, and images if not.")
+    labels = [{fold_case(entry.label) for entry in one.entries} for one in (listing, more)]
+    listing.added |= labels[1] - labels[0]
+    listing.grades |= more.grades
+    listing.joined.append(more.layout)
     later = defaultdict(list)
     for entry in more.entries:
         later[entry.file.resolve()].append(entry)
@@ -56,10 +64,11 @@ def add_source(listing: Listing, more: Listing) -> None:
     for entry in more.entries:
         if old := known.get(entry.file.resolve()):  # it keeps its group
             ids = {"patient": old.patient or entry.patient, "slide": old.slide or entry.slide}
-            entry = replace(old, label=entry.label, point=entry.point)
+            entry = replace(old, label=entry.label, point=entry.point, plane=entry.plane)
             vars(entry).update(ids)
         else:
             entry.path = str(entry.file)
+        entry.added = len(listing.joined)
         kept.append(entry)
     listing.entries = sorted(kept, key=lambda entry: (entry.path, entry.point))
     listing.problems += more.problems
@@ -111,6 +120,10 @@ def _sheet_in(folder: Path, ignore: list[str]) -> Path | None:
     if len(sheets) > 1:
         names = ", ".join(sheet.name for sheet in sheets)
         raise PapflowError(f"{folder} holds several sample sheets ({names}). Give one as the data.")
+    # An archive wraps its files in a folder.
+    inner = [file for file in files if os.path.isdir(file) and not companion(Path(file.name))]
+    if not sheets and len(inner) == 1 and not any(f.suffix.lower() in SCAN_SUFFIXES for f in files):
+        return None if inner[0].is_symlink() else _sheet_in(inner[0], ignore)
     return sheets[0] if sheets else None
 
 
@@ -123,8 +136,8 @@ def apply_pattern(listing: Listing, pattern: str) -> list[str]:
             missed.append(entry.path)
             continue
         named = match.groupdict()
-        entry.patient = entry.patient or named.get("patient") or ""
-        entry.slide = entry.slide or named.get("slide") or ""
+        entry.patient = entry.patient or clean_id(named.get("patient") or "")
+        entry.slide = entry.slide or clean_id(named.get("slide") or "")
         if not {"patient", "slide"} & set(named):
             entry.parent = "-".join(text for text in match.groups() if text)
             listing.parent_level = "file-name group"

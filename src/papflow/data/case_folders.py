@@ -1,0 +1,60 @@
+"""Subfolders that look like cases, as in HSIL/P012/1.jpg, keep their images in one fold."""
+
+import re
+from collections import defaultdict
+from pathlib import PurePath
+
+from papflow.data.grades import standard_grade
+from papflow.data.headings import plain
+from papflow.data.ids import fold_case, rough_key
+from papflow.data.listing import Listing, part_named
+from papflow.data.split import FEWEST_FOLDS
+
+_CONTAINER = re.compile(
+    r"(images?|imgs?|photos?|pictures?|fields?|cells?|crop(s|ped)?|tiles?|patch(es)?|raw|"
+    r"originals?|aug(mented)?|old|new|extra|batch|set|part|fold|data|jpe?g|png|tiff?|bmp)+\d*|"
+    r"\d{1,3}x|x\d{1,3}"
+)
+_KIND_OF_CELL = re.compile(
+    r"\D*(superfici|intermediate|columnar|basal|metaplas|koilocyt|dyskerat|dysplas|carcinom|"
+    r"endocerv|squamous|glandular|mild|moderate|severe|grade)\D*"
+)
+
+
+def group_by_folder(listing: Listing, labels_are_folders: bool) -> None:
+    """Use the outermost level of folders that has enough names, if the data gives no ids."""
+    entries = listing.entries
+    if any(entry.patient or entry.slide or entry.parent for entry in entries):
+        return
+    labels = {fold_case(entry.label) for entry in entries}
+    homes = [PurePath(entry.path).parent for entry in entries]
+    names = {
+        home: [name for name in home.parts if fold_case(name) not in labels and _is_case(name)]
+        for home in set(homes)
+    }
+    for depth in range(max(map(len, names.values()), default=0)):
+        # Folders of one name are one group, as a patient's images may lie in several classes.
+        folders = {home: own[depth] for home, own in names.items() if own[depth:]}
+        spelling = {rough_key(name): name for name in sorted(folders.values())}
+        groups = {home: spelling[rough_key(name)] for home, name in folders.items()}
+        by_label: dict[str, set[str | None]] = defaultdict(set)
+        for entry, home in zip(entries, homes, strict=True):
+            by_label[entry.label] |= {groups.get(home)} - {None}
+        counts = [len(own) for own in by_label.values()]
+        # A sheet's folders may be its classes under other names, so more is asked of them.
+        enough = max(counts) > 1 if labels_are_folders else max(counts) >= FEWEST_FOLDS
+        if enough and len(spelling) >= FEWEST_FOLDS and not _are_years(list(spelling)):
+            for entry, home in zip(entries, homes, strict=True):
+                entry.parent = groups.get(home, "")
+            if len(groups) == len(names) or not listing.points:
+                listing.parent_level = "case folder"
+            return
+
+
+def _is_case(name: str) -> bool:
+    generic = _CONTAINER.fullmatch(plain(name)) or _KIND_OF_CELL.fullmatch(plain(name))
+    return not (generic or part_named(name)) and standard_grade(name) is None
+
+
+def _are_years(names: list[str]) -> bool:
+    return len(names) < 12 and all(re.fullmatch("20[0-3][0-9]", name) for name in names)
