@@ -34,7 +34,11 @@ Methods = Annotated[
     list[str] | None, typer.Option(help="A method; repeat to compare. Default: recommended.")
 ]
 Images = Annotated[list[Path], typer.Argument(help="Files, or folders to search.")]
-Scale = Annotated[float | None, _scale("The images' microns per pixel.")]
+Scale = Annotated[float | None, _scale("Microns per pixel, for images that don't say.")]
+Force = Annotated[
+    bool,
+    typer.Option("--force-mpp", help="Ignore the scale that files state, and use --mpp if given."),
+]
 ParamsFile = Annotated[
     Path | None, typer.Option("--params", help="Start from this params.yaml, not the defaults.")
 ]
@@ -94,28 +98,21 @@ def predict(
     images: Images,
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     mpp: Scale = None,
+    force_mpp: Force = False,
 ) -> None:
     """Classify new images with a trained model."""
     from papflow.inference.inputs import find_images
     from papflow.inference.predict import Model
+    from papflow.inference.table import require_ours, write_predictions
     from papflow.parallel import one_thread_each
     from papflow.progress import Progress
-    from papflow.tables import write_csv
 
     loaded = Model(model)
-    header = ["path", "predicted", "status", *(f"p_{name}" for name in loaded.classes), "reason"]
-    if out.is_dir() or (
-        out.exists() and out.read_bytes()[:21] not in (b"", b"path,predicted,status")
-    ):
-        raise PapflowError(f"{out} exists and is not from papflow predict. Name a new CSV file.")
+    require_ours(out)
     files, skipped = find_images(images)
     with one_thread_each():
-        answers = list(Progress(len(files), print).over(loaded.stream(files, mpp)))
-    rows = (
-        [str(file), a.predicted, a.status, *map(a.probabilities.get, loaded.classes), a.reason]
-        for file, a in zip(files, answers, strict=True)
-    )
-    write_csv(out, header, rows)
+        answers = list(Progress(len(files), print).over(loaded.stream(files, mpp, force_mpp)))
+    write_predictions(out, loaded.classes, zip(files, answers, strict=True))
     _wrote(out, Counter(answer.status for answer in answers), skipped)
 
 
@@ -127,15 +124,17 @@ def segment(
         Path | None, typer.Option(help="A study's models/segmenter. Default: superpixel GrabCut.")
     ] = None,
     mpp: Scale = None,
+    force_mpp: Force = False,
 ) -> None:
     """Outline and measure the cell and its nucleus in images of one cell each."""
     from papflow.files import claim_out
-    from papflow.inference.inputs import find_images
+    from papflow.inference.inputs import GivenScale, find_images
     from papflow.inference.segment import segment_files
 
     files, skipped = find_images(images)
     with claim_out(out, "segment", images):
-        _wrote(out / "cells.csv", segment_files(files, out, model, mpp), skipped)
+        statuses = segment_files(files, out, model, GivenScale(mpp, force_mpp))
+        _wrote(out / "cells.csv", statuses, skipped)
 
 
 @app.command()
@@ -143,7 +142,8 @@ def screen(
     model: Annotated[Path, typer.Argument(help="A study's models/screener.")],
     scans: Annotated[list[Path], typer.Argument(help="Fields, slides, folders or sample sheets.")],
     out: Annotated[Path, typer.Option(help="The folder to write.")],
-    mpp: Annotated[float | None, _scale("Microns per pixel, for images that don't say.")] = None,
+    mpp: Scale = None,
+    force_mpp: Force = False,
     model_mpp: Annotated[
         float | None, _scale("That of the model's training fields, if they had none.")
     ] = None,
@@ -155,22 +155,23 @@ def screen(
 ) -> None:
     """Find, rank and show the suspicious cells in fields and slides."""
     from papflow.files import claim_out
+    from papflow.inference.inputs import GivenScale
     from papflow.screen import command
-    from papflow.screen.cases import find_cases
+    from papflow.screen.cases import find_sources
     from papflow.screen.screener import Screener
 
     screener = Screener(model, model_mpp)
-    cases, skipped = find_cases(scans, mpp)
+    sources, skipped = find_sources(scans)
     with claim_out(out, "screen", scans):
         limits = command.Limits(min_field_cells, min_slide_cells, gallery)
-        _wrote(out / "review.html", command.screen(screener, cases, out, limits), skipped)
+        statuses = command.screen(screener, sources, GivenScale(mpp, force_mpp), out, limits)
+        _wrote(out / "review.html", statuses, skipped)
 
 
 def _wrote(table: Path, statuses: Counter[str], skipped: int) -> None:
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
-    print(
-        f"Wrote {table}: {counts}." + f" Skipped {skipped} masks and other files." * bool(skipped)
-    )
+    others = f" Skipped {skipped} masks, notes, system files and parts of slides." * bool(skipped)
+    print(f"Wrote {table}: {counts}.{others}")
 
 
 @app.command()

@@ -1,12 +1,16 @@
+import errno
+import os
+from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
+from papflow.imaging.base import UnreadableError
 from papflow.imaging.scan import open_scan
 from papflow.screen.bethesda import labels
-from papflow.screen.cases import find_cases
+from papflow.screen.cases import find_sources
 from papflow.screen.detect import APART, distinct
 from papflow.screen.fit import flag_threshold
 from papflow.screen.tiles import tiles_of
@@ -54,8 +58,8 @@ def test_what_a_case_is(tmp_path):
     write_slide(tmp_path / "a/s.tif", texture(0, size=(300, 300)))
 
     def cases(*inputs):
-        found = find_cases([tmp_path / name for name in inputs], None)[0]
-        return [(c.name.removeprefix(f"{tmp_path}/"), c.kind, len(c.sources)) for c in found]
+        found = Counter(one.case for one in find_sources([tmp_path / name for name in inputs])[0])
+        return [(c.name.removeprefix(f"{tmp_path}/"), c.kind, n) for c, n in found.items()]
 
     folders = [("a", "folder", 2), ("a/s.tif", "slide", 1), ("b", "folder", 1)]
     assert cases(".") == [*folders, ("loose.png", "field", 1)]
@@ -75,6 +79,28 @@ def test_a_sheet_in_the_folder_gives_patients_and_a_missing_file_stops_no_other(
     write_images(tmp_path, ["a/1.png", "b/1.png", "c/1.png"])
     rows = [["image", "patient"], ["a/1.png", "P1"], ["b/1.png", "P1"], ["gone.png", "P2"]]
     write_rows(tmp_path / "s.csv", rows)
-    cases = find_cases([tmp_path], None)[0]
-    assert [(case.name, len(case.sources)) for case in cases] == [("P1", 2), ("P2", 1), ("c", 1)]
-    assert "was not found" in cases[1].sources[0].problem
+    sources = find_sources([tmp_path])[0]
+    assert [source.case.name for source in sources] == ["P1", "P1", "P2", "c"]
+    assert "was not found" in sources[2].problem
+
+
+def test_all_that_might_be_an_image_is_a_source_even_a_closed_folder(tmp_path, monkeypatch):
+    write_images(tmp_path, ["a.png", "a_mask.png", "closed/1.png"])
+    for name in ("b.qptiff", "c.avs", "d.sdpc", "notes.txt"):
+        (tmp_path / name).write_bytes(bytes(99))
+
+    def guarded(call):  # permissions would not stop root
+        def list_folder(path):
+            if str(path).endswith("closed"):
+                raise PermissionError(errno.EACCES, "Permission denied", str(path))
+            return call(path)
+
+        return list_folder
+
+    for name in ("scandir", "listdir"):
+        monkeypatch.setattr(os, name, guarded(getattr(os, name)))
+    sources, skipped = find_sources([tmp_path])
+    names = [source.case.name for source in sources]
+    assert (names, skipped) == (["a.png", "b.qptiff", "c.avs", "d.sdpc", "closed"], 2)
+    with pytest.raises(UnreadableError, match="Permission denied"):
+        open_scan(sources[-1].file)

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -97,6 +98,10 @@ def test_the_command_writes_a_row_for_every_file(tmp_path):
         out / "geojson/deep/cell.geojson"
     ).exists()
 
-    command("papflow", "segment", data / "blank.png", "--out", out)
-    assert [file.name for file in (out / "masks").iterdir()] == ["blank.png"]
+    first = rows_of(out / "cells.csv")
+    shutil.rmtree(data / "deep")
+    command("papflow", "segment", save(tmp_path / "deep/cell.png", image[::-1]), "--out", out)
+    *kept, added = rows_of(out / "cells.csv")
+    assert kept == first and (added["status"], added["unit"]) == ("ok", "pixel")
+    assert (np.asarray(Image.open(out / "masks/deep/cell.png")) == mask).all()
     assert "not from papflow" in command("papflow", "segment", out, "--out", data, ok=False)

@@ -12,9 +12,11 @@ from papflow import hardware
 from papflow.arrays import Floats, Pixels
 from papflow.classify.gate import REASONS
 from papflow.errors import PapflowError
-from papflow.imaging.read import UnreadableError, read_image
+from papflow.imaging.base import UnreadableError
+from papflow.imaging.read import open_image
 from papflow.inference.classifier import Classifier
 from papflow.inference.folder import read_model
+from papflow.inference.inputs import GivenScale
 
 Source = str | os.PathLike[str] | Pixels
 
@@ -37,15 +39,20 @@ class Model:
         recipe = self._manifest["recipe"]
         self._classifier = Classifier(recipe, Path(folder), threads or hardware.cores())
 
-    def predict(self, images: Iterable[Source], mpp: float | None = None) -> list[Prediction]:
+    def predict(
+        self, images: Iterable[Source], mpp: float | None = None, force_mpp: bool = False
+    ) -> list[Prediction]:
         """One prediction for each file or RGB array, in the same order."""
-        return list(self.stream(images, mpp))
+        return list(self.stream(images, mpp, force_mpp))
 
-    def stream(self, images: Iterable[Source], mpp: float | None = None) -> Iterator[Prediction]:
+    def stream(
+        self, images: Iterable[Source], mpp: float | None = None, force_mpp: bool = False
+    ) -> Iterator[Prediction]:
         """Like `predict`, but yields each prediction when it is ready."""
         if isinstance(images, str | os.PathLike) or getattr(images, "ndim", 0) == 3:
             raise PapflowError("Give a list of images, even for one: model.predict([image]).")
-        answers = self._classifier.assess(images, lambda image: _read(image, mpp))
+        scale = GivenScale(mpp, force_mpp)
+        answers = self._classifier.assess(images, lambda image: _read(image, scale))
         return (self._decide(*answer) for answer in answers)
 
     def _decide(self, p: Floats | None, reason: str) -> Prediction:
@@ -60,11 +67,14 @@ class Model:
         return Prediction("ok", first, named)
 
 
-def _read(image: Source, mpp: float | None) -> tuple[Pixels, float | None] | str:
+def _read(image: Source, scale: GivenScale) -> tuple[Pixels, float | None] | str:
     if isinstance(image, np.ndarray):
         usable = image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size
-        return (image, mpp) if usable else "an array must be uint8 RGB, shaped height × width × 3"
+        if not usable:
+            return "an array must be uint8 RGB, shaped height × width × 3"
+        return image, scale.mpp
     try:
-        return read_image(Path(image)), mpp
+        scan = open_image(Path(image))
+        return scan.whole(), scale.of(scan)
     except UnreadableError as error:
         return str(error)

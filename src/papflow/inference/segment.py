@@ -11,9 +11,12 @@ from PIL import Image
 
 from papflow import hardware
 from papflow.arrays import Pixels
-from papflow.imaging.read import UnreadableError, read_image
+from papflow.batches import Input, add_batch, write_record
+from papflow.imaging.base import UnreadableError
+from papflow.imaging.read import open_image
 from papflow.inference.folder import read_model
-from papflow.outputs import distinct_stems, staged
+from papflow.inference.inputs import GivenScale
+from papflow.outputs import staged
 from papflow.parallel import in_processes
 from papflow.progress import Progress
 from papflow.segment.doubt import doubt_image, doubt_mask
@@ -22,21 +25,37 @@ from papflow.segment.measure import NAMES, measure
 from papflow.segment.scheme import segment_cell
 from papflow.tables import write_csv
 
-HEADER = ["path", "status", "reason", "mask", "unit", *NAMES]
-FOLDERS = {"masks": ".png", "overlays": ".jpg", "geojson": ".geojson"}
+HEADER = ["path", "status", "reason", "mask", "unit", *NAMES, "mpp"]
 
 
 def segment_files(
-    files: dict[Path, Path], out: Path, model: Path | None, mpp: float | None
+    files: dict[Path, Path], out: Path, model: Path | None, scale: GivenScale
 ) -> Counter[str]:
-    network = model / read_model(model, "segmenter")["recipe"]["network"] if model else None
-    workers = min(hardware.cores(), 1 + len(files) // 8)
-    with staged(out) as new:
-        stems = distinct_stems(list(files.values()))
-        done = in_processes(partial(_one, new, network, mpp), files, stems, workers=workers)
-        rows = list(Progress(len(files), print).over(done))
-        write_csv(new / "cells.csv", HEADER, ([row.get(name) for name in HEADER] for row in rows))
-    return Counter(str(row["status"]) for row in rows)
+    """Add to what the folder holds. Counts the statuses of all of it."""
+    name, network = "GrabCut", None
+    if model:
+        manifest = read_model(model, "segmenter")
+        name, network = manifest["checksum"], model / manifest["recipe"]["network"]
+    batch = {file: Input.of(file, below) for file, below in files.items()}
+    inputs = add_batch(out, name, list(batch.values()))
+    wanted = {id(one) for one in inputs}
+    batch = {file: one for file, one in batch.items() if id(one) in wanted}
+    earlier = {name for one in inputs if one.result for name in _outputs(one.stem)}
+    with staged(out, keep=earlier) as new:
+        work, stems = partial(_one, new, network, scale), [one.stem for one in batch.values()]
+        rows = in_processes(work, batch, stems, workers=min(hardware.cores(), 1 + len(batch) // 8))
+        for one, row in zip(batch.values(), Progress(len(batch), print).over(rows), strict=True):
+            one.result, one.failed = row, row["status"] == "unreadable"
+        write_csv(new / "cells.csv", HEADER, ([*map(one.result.get, HEADER)] for one in inputs))
+        write_record(new, name, inputs)
+    if len(units := {one.result.get("unit", "") for one in inputs} - {""}) > 1:
+        print(f"Only some files have a scale, so sizes are in {'s and '.join(sorted(units))}s.")
+    scale.tell([one.result.get("mpp") for one in batch.values()])
+    return Counter(one.result["status"] for one in inputs)
+
+
+def _outputs(stem: str) -> list[str]:
+    return [f"masks/{stem}.png", f"overlays/{stem}.jpg", f"geojson/{stem}.geojson"]
 
 
 @cache
@@ -49,10 +68,11 @@ def _segmenter(network: Path | None) -> Callable[[Pixels], Pixels]:
 
 
 def _one(
-    out: Path, network: Path | None, mpp: float | None, file: Path, stem: str
+    out: Path, network: Path | None, scale: GivenScale, file: Path, stem: str
 ) -> dict[str, object]:
     try:
-        image = read_image(file)
+        scan = open_image(file)
+        image, mpp = scan.whole(), scale.of(scan)
     except UnreadableError as error:
         return {"path": str(file), "status": "unreadable", "reason": str(error)}
     reason = doubt_image(image)
@@ -60,11 +80,12 @@ def _one(
     reason = reason or doubt_mask(image, mask)
     # A flagged row has no figures, which would otherwise end up in someone's mean.
     values = {} if reason else measure(image, mask, mpp)
-    paths = {folder: out / folder / f"{stem}{suffix}" for folder, suffix in FOLDERS.items()}
-    for path in paths.values():
+    paths = [out / name for name in _outputs(stem)]
+    for path in paths:
         path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(mask).save(paths["masks"])
-    Image.fromarray(overlay(image, mask)).save(paths["overlays"], quality=90)
-    paths["geojson"].write_text(json.dumps(geojson(mask, values)))
+    Image.fromarray(mask).save(paths[0])
+    Image.fromarray(overlay(image, mask)).save(paths[1], quality=90)
+    paths[2].write_text(json.dumps(geojson(mask, values)))
     row = {"path": str(file), "status": "flagged" if reason else "ok", "reason": reason}
-    return {**row, "mask": f"masks/{stem}.png", "unit": "micron" if mpp else "pixel", **values}
+    unit = "micron" if mpp else "pixel"
+    return {**row, "mask": _outputs(stem)[0], "unit": unit, **values, "mpp": mpp}

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import papflow
-from papflow.arrays import Floats
 from papflow.files import digest_of, file_digest
-from papflow.imaging.read import UnreadableError
-from papflow.imaging.scan import Scan, open_scan, stamp
+from papflow.imaging.base import Scan, UnreadableError
+from papflow.imaging.scan import open_scan, stamp
+from papflow.inference.inputs import GivenScale
 from papflow.parallel import in_threads, one_thread_each
 from papflow.progress import Progress
 from papflow.screen.cases import Source
@@ -20,82 +20,101 @@ from papflow.screen.screener import Cells, Screener
 from papflow.screen.tiles import Tile, tiles_of
 
 DAMAGED = b"null\n"
+MOST_NAMED = 20  # files that cannot be read, on the terminal
 
 
 @dataclass
 class Search:
-    """One scan's journal: a line of JSON for each finished tile, in order."""
+    """One scan's result, which serves later batches when the scan itself is gone."""
 
-    source: Source
-    journal: Path | None = None
+    path: str  # as it was given
+    file: str  # absolute
+    slide: bool
+    journal: str = ""  # a file with a line of JSON for each finished tile, in order
+    stamp: str = ""
+    width: int = 0
+    height: int = 0
     mpp: float | None = None
     zoom: float = 1.0
     problem: str = ""
 
-    def done(self) -> Iterator[Floats]:
-        if self.journal:
-            with self.journal.open("rb") as lines:
-                yield from (np.array(json.loads(line)) for line in lines if line != DAMAGED)
+    def cells(self, screener: Screener, folder: Path) -> Cells:
+        lines = (folder / self.journal).read_bytes().splitlines(True) if self.journal else []
+        tiles = [np.array(json.loads(line)) for line in lines if line != DAMAGED]
+        return screener.cells(tiles, self.zoom)
 
-    def fail(self, problem: str) -> None:
-        if not self.problem:
-            self.problem = problem
-            print(f"Cannot read {self.source.file}: {problem}.", flush=True)
-
-    def cells(self, screener: Screener) -> Cells:
-        return screener.cells(list(self.done()), self.zoom)
+    def scan(self) -> Scan:
+        scan = open_scan(Path(self.file))
+        if digest_of(stamp(Path(self.file))) != self.stamp:
+            raise UnreadableError("it has changed since it was screened")
+        return scan
 
 
-def search_all(screener: Screener, searches: list[Search], folder: Path, threads: int) -> None:
-    folder.mkdir(exist_ok=True)
-    code = [file_digest(file) for file in sorted(Path(papflow.__file__).parent.rglob("*.py"))]
-    version = [code, screener.manifest["checksum"], screener.mpp]
-    # Fields are counted without being decoded, so each weighs as much as one tile.
-    sizes = [len(_open(screener, one)[1]) if one.source.slide else 1 for one in searches]
-    progress = Progress(sum(sizes), lambda text: print(text, flush=True), every=10)
+class Batch:
+    def __init__(self, screener: Screener, scale: GivenScale, folder: Path) -> None:
+        self.screener, self.scale, self.folder = screener, scale, folder
+        code = [file_digest(file) for file in sorted(Path(papflow.__file__).parent.rglob("*.py"))]
+        self.version = [code, screener.manifest["checksum"], screener.mpp]
+        self.failures = 0
 
-    def tasks() -> Iterator[tuple[Search, Scan, Tile, float]]:
-        for search, size in zip(searches, sizes, strict=True):
-            scan, tiles = _open(screener, search)
-            done = 0
-            if scan:
-                key = digest_of([version, stamp(search.source.file.absolute()), search.zoom])
-                search.journal = folder / f"{key[:16]}.jsonl"
-                done = _resume(search.journal)
-                yield from ((search, scan, tile, size / len(tiles)) for tile in tiles[done:])
-            progress.skip(size * done / len(tiles) if tiles else size)
+    def search(self, sources: list[Source], threads: int) -> list[Search]:
+        self.folder.mkdir(exist_ok=True)
+        searches = [Search(str(s.file), str(s.file.absolute()), s.slide) for s in sources]
+        sizes = [len(self._prepare(*pair)) for pair in zip(sources, searches, strict=True)]
+        progress = Progress(sum(sizes), lambda text: print(text, flush=True), every=10)
 
-    def work(task: tuple[Search, Scan, Tile, float]) -> tuple[Search, object, float]:
-        search, scan, tile, weight = task
+        def tasks() -> Iterator[tuple[Search, Scan, Tile]]:
+            for search in (search for search in searches if search.journal):
+                progress.skip(done := _resume(self.folder / search.journal))
+                try:
+                    scan = search.scan()
+                except UnreadableError as error:
+                    self._fail(search, str(error))
+                    continue
+                yield from ((search, scan, tile) for tile in tiles_of(scan, search.zoom)[done:])
+
+        def work(task: tuple[Search, Scan, Tile]) -> tuple[Search, object]:
+            search, scan, tile = task
+            try:
+                return search, self.screener.search(scan, search.zoom, tile)
+            except UnreadableError as error:
+                return search, str(error)
+
+        with one_thread_each():
+            for search, result in in_threads(work, tasks(), workers=threads, ahead=4):
+                if isinstance(result, str):
+                    self._fail(search, result)  # but its other tiles may hold what matters
+                line = DAMAGED if isinstance(result, str) else f"{json.dumps(result)}\n".encode()
+                with (self.folder / search.journal).open("ab") as journal:
+                    journal.write(line)
+                progress.advance(1, f"{Path(search.path).name}:")
+        if self.failures > MOST_NAMED:
+            print(f"Cannot read {self.failures - MOST_NAMED:,} more files.")
+        return searches
+
+    def _prepare(self, source: Source, search: Search) -> list[Tile]:
         try:
-            return search, screener.search(scan, search.zoom, tile), weight
+            if source.problem:
+                raise UnreadableError(source.problem)
+            scan = open_scan(source.file)
+            search.mpp = source.mpp or self.scale.of(scan)
+            search.zoom = self.screener.zoom(search.mpp, source.slide)
         except UnreadableError as error:
-            return search, str(error), weight
+            self._fail(search, str(error))
+            return []
+        if scan.unread:
+            self._fail(search, scan.unread)
+        search.width, search.height = scan.width, scan.height
+        search.stamp = digest_of(stamp(Path(search.file)))
+        search.journal = f"{digest_of([self.version, search.stamp, search.zoom])[:16]}.jsonl"
+        return tiles_of(scan, search.zoom)
 
-    with one_thread_each():
-        for search, result, weight in in_threads(work, tasks(), workers=threads, ahead=4):
-            if isinstance(result, str):
-                search.fail(result)  # but its other tiles may hold what matters
-            if search.journal:
-                with search.journal.open("ab") as journal:
-                    journal.write(
-                        DAMAGED if isinstance(result, str) else f"{json.dumps(result)}\n".encode()
-                    )
-            progress.advance(weight, f"{search.source.file.name}:")
-
-
-def _open(screener: Screener, search: Search) -> tuple[Scan | None, list[Tile]]:
-    try:
-        if search.source.problem:
-            raise UnreadableError(search.source.problem)
-        scan = open_scan(search.source.file)
-        # A slide knows its own scale better than an option that was meant for a whole batch.
-        search.mpp = search.source.mpp or scan.mpp or search.source.usual_mpp
-        search.zoom = screener.zoom(search.mpp, search.source.slide)
-    except UnreadableError as error:
-        search.fail(str(error))
-        return None, []
-    return scan, tiles_of(scan, search.zoom)
+    def _fail(self, search: Search, problem: str) -> None:
+        if not search.problem:
+            search.problem = problem
+            self.failures += 1
+            if self.failures <= MOST_NAMED:
+                print(f"Cannot read {search.path}: {problem}.", flush=True)
 
 
 def _resume(journal: Path) -> int:

@@ -1,19 +1,28 @@
-"""From what `papflow screen` was given to cases, each with its fields or its slide."""
+"""From what `papflow screen` was given to its files, each in a case."""
 
 import contextlib
-import mimetypes
-from dataclasses import dataclass, field
+import os
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from papflow.data.classes import fold_case
+from papflow.data.ids import id_key, settle_ids
+from papflow.data.listing import Entry
 from papflow.data.sheet import SHEET_SUFFIXES, NoHeaderError, read_sheet
 from papflow.data.sheet_listing import Finder, read_row
-from papflow.errors import PapflowError
-from papflow.imaging.scan import SCAN_SUFFIXES, is_slide
+from papflow.data.unknown_columns import doubts
+from papflow.errors import PapflowError, first_few
+from papflow.imaging.base import Scan, UnreadableError
+from papflow.imaging.formats import PHOTO_SUFFIXES, SUFFIXES
+from papflow.imaging.read import open_image
 from papflow.inference.inputs import find_images
 
-# In a folder these are taken for scans, and so reported as unreadable. Other files are skipped.
-_FOREIGN = {".heic", ".heif", ".webp", ".avif", ".jxl", ".vsi", ".isyntax", ".kfb", ".nd2", ".lif"}
+
+class Case(NamedTuple):
+    kind: str  # slide, folder, field, patient, or slide id for a sheet's fields with no patient
+    key: str  # with the kind, it tells cases apart, also those of different batches
+    name: str
 
 
 @dataclass
@@ -21,96 +30,129 @@ class Source:
     file: Path
     below: Path  # its path below the input, which names its GeoJSON
     slide: bool
-    usual_mpp: float | None
+    case: Case
     mpp: float | None = None  # from a sheet
     problem: str = ""
 
 
-@dataclass
-class Case:
-    name: str
-    kind: str  # slide, folder, field, patient, or slide id for a sheet's fields with no patient
-    sources: list[Source] = field(default_factory=list)
+def _header(file: Path) -> Scan | None:
+    with contextlib.suppress(UnreadableError):
+        return open_image(file)
+    return None
 
 
-class _Cases:
-    def __init__(self, mpp: float | None) -> None:
-        self.mpp = mpp
-        self.found: dict[tuple[str, str], Case] = {}
-        self.owners: dict[Path, tuple[str, str]] = {}
+def _is_slide(file: Path, scan: Scan | None) -> bool:
+    """What cannot be read, and has no photograph's name, is a case of its own."""
+    return scan.is_slide if scan else file.suffix.lower() not in SUFFIXES | PHOTO_SUFFIXES
 
-    def place(self, source: Source, kind: str, name: str, key: str) -> bool:
+
+def _alone(file: Path, slide: bool, name: str) -> Case:
+    return Case("slide" if slide else "field", os.path.realpath(file), name)
+
+
+class _Sources:
+    def __init__(self) -> None:
+        self.found: dict[str, Source] = {}
+
+    def place(self, source: Source) -> bool:
         """A file stays in the first case that it is given. Says whether that is this one."""
-        if (real := source.file.resolve()) not in self.owners:
-            self.owners[real] = kind, key
-            self.found.setdefault((kind, key), Case(name, kind)).sources.append(source)
-        return self.owners[real] == (kind, key)
+        first = self.found.setdefault(os.path.realpath(source.file), source)
+        return first.case[:2] == source.case[:2]
 
     def add_sheet(self, sheet: Path, only_ids: bool) -> None:
-        finder, missing = Finder(sheet.parent), {}
-
-        def find(text: str) -> Path:
-            try:
-                return finder(text)
-            except PapflowError as error:  # this case cannot be assessed, but the others can
-                missing[sheet.parent / text] = str(error)
-                return sheet.parent / text
-
-        for number, row in read_sheet(sheet, needed=("image",))[0].items():
-            try:
-                entry = read_row(row, find, sheet.parent)
-            except PapflowError as error:
-                raise PapflowError(f"{sheet}, row {number}: {error}.") from error
-            file, name = entry.file, entry.patient or entry.slide
-            source = Source(file, Path(file.name), is_slide(file), self.mpp, entry.mpp)
-            source.problem = missing.get(file, "")
-            if name:
-                kind = "patient" if entry.patient else "slide id"
-                if not self.place(source, kind, name, fold_case(name)):
-                    raise PapflowError(
-                        f"{sheet}, row {number}: {entry.path} is in two cases. Keep one."
-                    )
-            elif entry.mpp or not only_ids:
-                self.place(source, "slide" if source.slide else "field", entry.path, str(file))
+        entries, missing = _read_entries(sheet)
+        slides: dict[str, Case] = {}
+        for number, entry in entries.items():
+            file = entry.file
+            known = self.found.get(os.path.realpath(file))
+            slide = known.slide if known else _is_slide(file, _header(file))
+            case = _alone(file, slide, entry.path)
+            if entry.patient:
+                case = Case("patient", id_key(entry.patient), entry.patient)
+            elif entry.slide:  # another sheet's slide 1 is another slide
+                case = slides.setdefault(entry.slide, Case("slide id", case.key, entry.slide))
+            elif only_ids and not entry.mpp:
+                continue
+            source = Source(file, Path(file.name), slide, case, entry.mpp, missing.get(file, ""))
+            if not self.place(source) and (entry.patient or entry.slide):
+                raise PapflowError(
+                    f"{sheet}, row {number}: {entry.path} is in two cases. Keep one."
+                )
 
     def add_files(self, inputs: list[Path]) -> int:
         files, skipped = find_images(inputs)
+        several = sum(map(os.path.isdir, inputs)) > 1  # as with lab/*, where each is a case
         tiles = {file.with_suffix("") for file in files if file.suffix.lower() == ".mrxs"}
-        several = sum(path.is_dir() for path in inputs) > 1  # as with lab/*, where each is a case
+        sources, series = [], set()
+        parts: set[Path] = set()
         for file, below in files.items():
-            if file.parent in tiles or not (file in inputs or _is_picture(file)):
-                skipped += 1
+            if file.parent in tiles:
                 continue
-            source = Source(file, below, is_slide(file), self.mpp)
-            if not source.slide and (below.parent.name or (several and file not in inputs)):
+            if scan := _header(file):
+                parts |= scan.parts
+                if scan.series and (scan.series, file.parent) in series:
+                    continue
+                series.add((scan.series, file.parent))
+            slide = _is_slide(file, scan)
+            case = _alone(file, slide, str(below if len(inputs) == 1 and below.name else file))
+            if not slide and (below.parent.name or (several and file not in inputs)):
                 folder = file.parent if several else below.parent
-                self.place(source, "folder", str(folder), str(file.parent.resolve()))
-            else:
-                name = str(below if len(inputs) == 1 else file)
-                self.place(source, "slide" if source.slide else "field", name, str(file))
-        return skipped
+                case = Case("folder", os.path.realpath(file.parent), str(folder))
+            sources.append(Source(file, below, slide, case))
+        for source in (sources := [one for one in sources if one.file not in parts]):
+            self.place(source)
+        return skipped + len(files) - len(sources)
 
 
-def _is_picture(file: Path) -> bool:
-    kind = mimetypes.guess_type(file.name)[0] or ""
-    return file.suffix.lower() in SCAN_SUFFIXES | _FOREIGN or kind.startswith("image/")
+def _read_entries(sheet: Path) -> tuple[dict[int, Entry], dict[Path, str]]:
+    """By row; and the files that were not found, which stop no other case."""
+    table, finder = read_sheet(sheet, needed=("image",)), Finder(sheet.parent)
+    entries, missing, problems = {}, {}, list(doubts(table, screening=True))
+
+    def find(text: str) -> Path:
+        try:
+            return finder(text)
+        except PapflowError as error:
+            missing[sheet.parent / text] = str(error)
+            return sheet.parent / text
+
+    for number, row in table.rows.items():
+        try:
+            entries[number] = read_row(row, find, sheet.parent)
+        except PapflowError as error:
+            problems.append(f"row {number}: {error}")
+    problems += settle_ids(list(entries.values()))
+    owners = defaultdict(set)
+    for entry in entries.values():
+        owners[entry.slide].add(entry.patient)
+    problems += [
+        f"row {number} has no patient, and its slide id '{entry.slide}' is also in rows that have "
+        "one; fill in the patient"
+        for number, entry in entries.items()
+        if entry.slide and not entry.patient and len(owners[entry.slide]) > 1
+    ]
+    if problems:
+        raise PapflowError(
+            "\n  ".join([f"{sheet} leaves the cases unclear:", *first_few(problems)])
+        )
+    return entries, missing
 
 
 def _is_sheet(path: Path) -> bool:
-    return path.suffix.lower() in SHEET_SUFFIXES and path.is_file()
+    return path.suffix.lower() in SHEET_SUFFIXES and os.path.isfile(path)
 
 
-def find_cases(inputs: list[Path], mpp: float | None) -> tuple[list[Case], int]:
-    """The cases, and how many masks and other files were passed over."""
-    cases, others = _Cases(mpp), [path for path in inputs if not _is_sheet(path)]
+def find_sources(inputs: list[Path]) -> tuple[list[Source], int]:
+    """The files, and how many masks, notes and parts of slides were passed over."""
+    sources, others = _Sources(), [path for path in inputs if not _is_sheet(path)]
     for sheet in filter(_is_sheet, inputs):
-        cases.add_sheet(sheet, only_ids=False)
+        sources.add_sheet(sheet, only_ids=False)
     # As in a study, a sheet at the top of a folder knows the patients.
     for sheet in (file for path in others for file in sorted(path.glob("[!.~]*"))):
         if _is_sheet(sheet) and sheet.suffix.lower() != ".txt":
             with contextlib.suppress(NoHeaderError):
-                cases.add_sheet(sheet, only_ids=True)
-    skipped = cases.add_files(others) if others else 0
-    if not cases.found:
+                sources.add_sheet(sheet, only_ids=True)
+    skipped = sources.add_files(others) if others else 0
+    if not sources.found:
         raise PapflowError(f"There are no images in {', '.join(map(str, inputs))}. Check the path.")
-    return list(cases.found.values()), skipped
+    return list(sources.found.values()), skipped

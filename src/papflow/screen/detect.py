@@ -5,7 +5,7 @@ import numpy as np
 
 from papflow.arrays import Floats, Ints
 from papflow.classify.head import Arrays
-from papflow.imaging.scan import Scan
+from papflow.imaging.base import Scan
 from papflow.inference.runtime import Stage
 from papflow.screen.tiles import Tile
 

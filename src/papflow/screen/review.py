@@ -6,13 +6,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from papflow.arrays import Pixels
 from papflow.files import digest_of
-from papflow.imaging.embed import picture
-from papflow.imaging.read import UnreadableError
-from papflow.imaging.scan import Scan, open_scan, window
 from papflow.screen import bethesda
 from papflow.screen.batch import Search
+from papflow.screen.pictures import Pictures
 from papflow.screen.screener import STATUSES, Cells, Screener
 from papflow.tables import as_text
 
@@ -21,8 +18,8 @@ MARKS = 2000
 
 
 class Page:
-    def __init__(self, screener: Screener, gallery: int) -> None:
-        self.screener, self.gallery = screener, gallery
+    def __init__(self, screener: Screener, gallery: int, folder: Path) -> None:
+        self.screener, self.gallery, self.folder = screener, gallery, folder
 
     def pictures(self, searches: list[Search], found: list[Cells]) -> dict[str, Any]:
         """One case's gallery and overviews."""
@@ -35,21 +32,19 @@ class Page:
         views: list[dict[str, Any]] = []
         cells: dict[int, dict[str, Any]] = {}
         for number in np.unique(scan[shown]) if len(shown) else _first_readable(searches):
-            search, own = searches[number], shown[scan[shown] == number]
+            pictures, own = Pictures(searches[number], self.folder), shown[scan[shown] == number]
             marked = order[(scan[order] == number) & every.flagged[order]][:MARKS]
-            cells |= {i: self._cell(search, every, i) | {"view": len(views)} for i in own}
-            views.append(_view(search) | {"marks": every.points[marked].tolist()})
+            cells |= {i: self._cell(pictures, every, i) | {"view": len(views)} for i in own}
+            views.append(_view(pictures) | {"marks": every.points[marked].tolist()})
+            pictures.save()
         return {"views": views, "gallery": [cells[i] for i in shown]}
 
-    def _cell(self, search: Search, cells: Cells, i: int) -> dict[str, Any]:
-        (x, y), side = cells.points[i].tolist(), 2 * self.screener.recipe["crop"]
-        left, top = (round(place * search.zoom) - side // 2 for place in (x, y))
+    def _cell(self, pictures: Pictures, cells: Cells, i: int) -> dict[str, Any]:
+        x, y = cells.points[i].tolist()
         return {
             "x": x,
             "y": y,
-            "image": picture(
-                _seen(open_scan(search.source.file), search.zoom, left, top, side, side), 80
-            ),
+            "image": pictures.cell(x, y, 2 * self.screener.recipe["crop"]),
             "p": cells.p[i].round(4).tolist(),
             "flagged": bool(cells.flagged[i]),
             "status": STATUSES[cells.status[i]],
@@ -87,38 +82,13 @@ def _ids(case: dict[str, Any]) -> dict[str, object]:
     return {column: as_text(column, case["case"])} if column else {}
 
 
-def _view(search: Search) -> dict[str, Any]:
-    scan = open_scan(search.source.file)
+def _view(pictures: Pictures) -> dict[str, Any]:
+    search = pictures.search
     return {
-        "name": search.source.file.name,
-        "file": str(search.source.file.absolute()),
+        "name": Path(search.file).name,
+        "file": search.file,
         "mpp": search.mpp,
-        "width": scan.width,
-        "height": scan.height,
-        "image": picture(_overview(scan, 1000 if search.source.slide else 560), 70),
+        "width": search.width,
+        "height": search.height,
+        "image": pictures.overview(),
     }
-
-
-def _overview(scan: Scan, side: int) -> Pixels:
-    """Piece by piece, as a slide may have no small level to read."""
-    zoom = min(1, side / max(scan.width, scan.height))
-    width, height = (max(1, round(length * zoom)) for length in (scan.width, scan.height))
-    step = max(1, int(4096 * zoom))
-    rows = [
-        np.hstack(
-            [
-                _seen(scan, zoom, x, y, min(step, width - x), min(step, height - y))
-                for x in range(0, width, step)
-            ]
-        )
-        for y in range(0, height, step)
-    ]
-    return np.vstack(rows)
-
-
-def _seen(scan: Scan, zoom: float, x: int, y: int, width: int, height: int) -> Pixels:
-    """Black where the scan is damaged."""
-    try:
-        return window(scan, zoom, x, y, width, height)
-    except UnreadableError:
-        return np.zeros((height, width, 3), np.uint8)

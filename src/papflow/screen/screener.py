@@ -9,8 +9,8 @@ import numpy as np
 from papflow.arrays import Floats
 from papflow.classify.gate import REASONS
 from papflow.errors import PapflowError
-from papflow.imaging.read import UnreadableError
-from papflow.imaging.scan import MPP_RANGE, Scan, around
+from papflow.imaging.base import MPP_RANGE, Scan, UnreadableError
+from papflow.imaging.scan import around
 from papflow.inference.classifier import Classifier
 from papflow.inference.folder import read_model
 from papflow.inference.runtime import Stage
@@ -23,15 +23,15 @@ _DETECTING = threading.Semaphore(3)  # each takes half a gigabyte, however many 
 
 @dataclass
 class Cells:
-    """A row for each: x and y in the scan's own pixels, its peak, its status, its probabilities."""
+    """A row for each: x and y in the scan's own pixels, peak, status, plane and probabilities."""
 
     rows: Floats
     normal: int  # how many classes are
     threshold: float
 
     def __post_init__(self) -> None:
-        self.points, self.p = self.rows[:, :2].astype(int), self.rows[:, 4:]
-        self.status = self.rows[:, 3].astype(int)
+        self.points, self.p = self.rows[:, :2].astype(int), self.rows[:, 5:]
+        self.status, self.plane = self.rows[:, 3:5].astype(int).T
         self.p_abnormal = self.p[:, self.normal :].sum(axis=1)
         self.flagged = self.p_abnormal >= self.threshold
 
@@ -80,14 +80,21 @@ class Screener:
             points, lambda p: (around(scan, zoom, p[0], p[1], side), self.mpp)
         )
         return [
-            [*point, score, STATUSES.index(reason), *np.asarray(p).tolist()]
-            for point, score, (p, reason) in zip(points, scores.tolist(), answers, strict=True)
+            [
+                x,
+                y,
+                score,
+                STATUSES.index(why),
+                scan.plane_at(int(x), int(y)),
+                *np.asarray(p).tolist(),
+            ]
+            for (x, y), score, (p, why) in zip(points, scores.tolist(), answers, strict=True)
         ]
 
     def cells(self, tiles: list[Floats], zoom: float) -> Cells:
         """All of one scan's cells, each once, from the top down."""
         rows = np.concatenate([np.empty(0), *map(np.ravel, tiles)]).reshape(
-            -1, 4 + len(self.classes)
+            -1, 5 + len(self.classes)
         )
         rows = rows[np.lexsort(rows[:, :2].T)]
         rows = rows[detect.distinct(rows[:, :2] * zoom, rows[:, 2])]

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from papflow.arrays import Bools, Floats, Pixels
-from papflow.imaging.scan import Scan, window
+from papflow.imaging.base import Scan
+from papflow.imaging.scan import window
 
 SIDE = 1536
 MARGIN = 64  # so that a nucleus on a border is seen whole

@@ -27,7 +27,7 @@ def main(job: Job) -> None:
         thresholds[name] = flag_threshold(abnormal, args["sensitivity"])
         rows = np.flatnonzero(found["run"].astype(str) == name)
         cells = [
-            replace(samples[found["field"][i]], across=points[i, 0], down=points[i, 1])
+            replace(samples[found["field"][i]], across=points[i, 0], down=points[i, 1], plane=-1)
             for i in rows
         ]
         # No cell is refused in screening, so the gate has no say in these figures.

@@ -1,0 +1,51 @@
+"""`papflow predict`'s table. Only one that is still as papflow wrote it is written over."""
+
+import contextlib
+import csv
+from collections.abc import Iterable
+from pathlib import Path
+
+from papflow.errors import PapflowError
+from papflow.files import digest_of, file_digest, user_cache
+from papflow.inference.predict import Prediction
+from papflow.outputs import set_aside
+from papflow.tables import write_csv
+
+_FIRST, _LAST = ["path", "predicted", "status"], ["reason"]
+
+
+def require_ours(out: Path) -> None:
+    if out.is_dir():
+        raise PapflowError(f"{out} is a folder. Name a new CSV file.")
+    if not out.is_file() or not out.stat().st_size:
+        return
+    with out.open(newline="", encoding="utf-8", errors="replace") as file:
+        header = next(csv.reader([file.readline(100_000)]))
+    if [name for name in header if not name.startswith("p_")] != _FIRST + _LAST:
+        raise PapflowError(
+            f"{out} exists and is not from papflow predict, or has columns of yours. Name a new "
+            "CSV file."
+        )
+
+
+def write_predictions(
+    out: Path, classes: list[str], answers: Iterable[tuple[Path, Prediction]]
+) -> None:
+    rows = (
+        [str(file), a.predicted, a.status, *map(a.probabilities.get, classes), a.reason]
+        for file, a in answers
+    )
+    if out.is_file() and out.stat().st_size:
+        try:
+            _receipt(out).unlink()
+        except OSError:
+            set_aside(out)
+    write_csv(out, [*_FIRST, *(f"p_{name}" for name in classes), *_LAST], rows)
+    with contextlib.suppress(OSError):  # with no receipt, it is merely kept the next time
+        _receipt(out).parent.mkdir(parents=True, exist_ok=True)
+        _receipt(out).touch()
+
+
+def _receipt(table: Path) -> Path:
+    """An empty file, whose name says that we wrote exactly this there."""
+    return user_cache() / "written" / digest_of([str(table.resolve()), file_digest(table)])
