@@ -45,15 +45,19 @@ class Plan(Graph):
         about |= {"digest": study["digest"], "versions": study["headline_versions"]}
         self.models = {}
         for name, recipe in shipped.items():
-            card = {"method": self._described(name), "run": runs[name][-1], "recipe": recipe}
+            card: Params = {"method": self._described(name), "run": runs[name][-1]}
+            used = [*self._networks(name).values(), *self._networks("probe").values()]
+            card |= {"recipe": recipe, "backbones": self._backbones(used)}
             self.models[name] = self.add("model", name, about | card, ["fold"], 2e8)
             if detector and name == lead:
+                card["backbones"] = self._backbones([*used, params["screener"]])
                 self.models["screener"] = self.add(
                     "screener", "", about | card | detector, ["fold"], 2e8
                 )
         if unets:
             run, unet = list(unets.items())[-1]
             args = about | {"run": run, "network": unet / "unet.onnx"}
+            args["backbones"] = self._backbones([params["segmenter"]])
             self.models["segmenter"] = self.add("segmenter", "", args, ["fold", "outlined"], 2e7)
         pictured = [self._pictures(name, methods[name], runs[name]) for name in runs]
         about |= {"methods": pictured, "outlines": outlines}
@@ -183,7 +187,7 @@ class Plan(Graph):
         args: Params = {"recipes": {str(run): self._recipe(last, run) for run in tested}}
         args |= {key: self.facts[key] for key in ("classes", "abnormal")}
         args |= {"classify": last.classify, "sources": list(last.sources)}
-        args["prepare"] = self.methods[name]["prepare"]
+        args["prepare"] = self._described(name)["prepare"]
         args["measured"] = list(last.sources) == ["cells"] and last.sources["cells"].features[0]
         training = [
             {"network": label, "size": one.size, "run": run, "folder": source.training[run]}
@@ -199,16 +203,30 @@ class Plan(Graph):
             "training": training,
         }
 
+    def _shown(self, backbone: str) -> str:
+        """Reports and model cards hold no path."""
+        return "local weights" if self.weights(backbone) else backbone
+
+    def _backbones(self, networks: list[Params]) -> list[str]:
+        pretrained = (one for one in networks if one.get("pretrained", True))
+        return list(dict.fromkeys(self._shown(one["backbone"]) for one in pretrained))
+
+    def _networks(self, name: str) -> Params:
+        method = self.methods[name]
+        return {label: method["networks"][label] for label in method["use"] or method["networks"]}
+
     def _described(self, name: str) -> Params:
-        """A method's settings as the report and the model card may show them: with no path."""
+        """The settings that took effect."""
         method = self.methods[name]
         networks = {
-            label: network | {"backbone": "local weights"}
-            if self.weights(network["backbone"])
-            else network
-            for label, network in method["networks"].items()
-            if label in (method["use"] or method["networks"])
+            label: network | {"backbone": self._shown(network["backbone"])}
+            for label, network in self._networks(name).items()
         }
         runs = sum(run != "final" for run in self._runs(method["runs"]))
-        used = {"sizes": self.sizes(method), "views": self.views(method), "networks": networks}
+        views = self.views(method) if networks else 1
+        used = {"sizes": self.sizes(method), "views": views, "networks": networks}
+        if not networks and "colour" not in method["measure"]:  # cells are measured as they are
+            used["prepare"] = []
+        if "cells" in method["measure"] and not method["finetune"]:  # and copies have no measures
+            used |= {"augment": [], "balance": None}
         return dict(method, name=name, runs=runs, **used)

@@ -10,7 +10,7 @@ import skimage.data
 
 from papflow.imaging.read import read_image
 from papflow.inference.predict import Model
-from tests.helpers import command, rows_of, texture
+from tests.helpers import command, predictions_of, rows_of, texture
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +30,7 @@ def statuses(study, images):
 
 def test_few_real_cells_are_refused_and_the_rest_are_calibrated(study):
     rows = rows_of(study / "tables/refusals.csv")
-    assert (
-        sum(int(row["tested"]) for row in rows) == len(rows_of(study / "predictions.csv")) == 1141
-    )
+    assert sum(int(row["tested"]) for row in rows) == len(predictions_of(study, "probe")) == 1141
     refused = sum(int(row[why]) for row in rows for why in ("blank", "blurred", "unfamiliar"))
     assert refused / 1141 <= 0.03
     figures = {

@@ -52,6 +52,22 @@ def test_metrics_agree_with_scikit_learn(seed, classes):
         )
 
 
+@pytest.mark.filterwarnings("ignore:y_pred contains classes")
+@pytest.mark.parametrize("seed", range(20))
+def test_means_agree_with_scikit_learn_when_classes_are_absent(seed):
+    rng = np.random.default_rng(seed)
+    y, called = (rng.choice(rng.choice(5, 3, replace=False), 30) for _ in range(2))
+    called = np.where(rng.random(30) < 0.8, y, called)
+    overall = score(y, called, np.eye(5)[called], np.arange(30), 0).overall
+    options = {"average": "macro", "zero_division": 0}
+    expected = {
+        "macro_f1": metrics.f1_score(y, called, **options),
+        "macro_precision": metrics.precision_score(y, called, **options),
+        "balanced_accuracy": metrics.balanced_accuracy_score(y, called),
+    }
+    assert {name: overall[name].value for name in expected} == pytest.approx(expected)
+
+
 def test_intervals_count_groups_not_images():
     y, p = predictions(0, 3, 400)
     called = p.argmax(axis=1)

@@ -11,7 +11,16 @@ import pytest
 import yaml
 
 from papflow.params import HOME, override, read
-from tests.helpers import COLOURS, class_folders, command, rows_of, save, texture, tiny_methods
+from tests.helpers import (
+    COLOURS,
+    class_folders,
+    command,
+    predictions_of,
+    rows_of,
+    save,
+    texture,
+    tiny_methods,
+)
 
 PROJECT = "Snakefile dvc.yaml pyproject.toml uv.lock .gitignore .dvcignore .dvc/config"
 PROJECT += " .dvc/.gitignore results/.gitignore data/README.md src rules workflow envs profiles"
@@ -39,7 +48,8 @@ class Repo:
 
     @property
     def predictions(self):
-        return {row["path"]: row for row in rows_of(self.root / "results/predictions.csv")}
+        lead = read(self.root / "params.yaml")["run"][0]
+        return {row["path"]: row for row in predictions_of(self.root / "results", lead)}
 
 
 @pytest.fixture(scope="module")
@@ -131,8 +141,10 @@ def test_a_clone_that_pulls_trains_nothing(repo):
 def test_a_commit_records_the_data_that_its_results_came_from(repo, monkeypatch):
     repo.set("run=[colour]")
     added = save(repo.root / "data/lab/NILM/added.png", texture(300, COLOURS["NILM"]))
+    monkeypatch.setenv("PAPFLOW_CORES", "many")
+    assert "parse cores" in repo("dvc repro", ok=False)  # so it reaches Snakemake
     monkeypatch.setenv("PAPFLOW_CORES", "1")
-    assert "Provided cores: 1" in repo("dvc repro")
+    repo("dvc repro")
     repo.commit("grown")
     repo("dvc checkout --force")
     assert added.exists() and "nfiles: 25" in (repo.root / "data/lab.dvc").read_text()

@@ -82,11 +82,13 @@ def test_kill_9_loses_at_most_an_epoch_and_changes_no_result(root):
 def test_a_step_that_is_made_again_takes_all_that_rests_on_it_along(root):
     out = shutil.copytree(root / "out", root / "again")
     (network,) = out.glob("steps/finetune/*/done.json")
-    printed = command("papflow", *RUN, out, "--", "-R", "finetune", "--until", "finetune", cwd=root)
+    printed = command("papflow", *RUN, out, "--", "-f", network.relative_to(out), cwd=root)
     printed += command("papflow", *RUN, out, cwd=root)
     later = ["features", "pca", "classify", "evaluate", "explain", "model", "report"]
     ran = re.findall(r"\[(\w+).*\] done in", printed)
-    assert sorted(ran) == sorted(["samples", "samples", "finetune", *later])
+    assert sorted(ran) == sorted(["samples", "finetune", *later])
+    printed = command("papflow", *RUN, out, "--", "-R", "finetune", cwd=root)
+    assert sorted(re.findall(r"\[(\w+).*\] done in", printed)) == sorted(ran)
     (model,) = out.glob("steps/model/*/done.json")
     assert read_json(network)["lineage"].items() <= read_json(model)["lineage"].items()
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from tests.helpers import command, rows_of, save, texture, tiny_methods
+from tests.helpers import command, predictions_of, save, texture, tiny_methods
 
 
 @pytest.fixture(scope="module")
@@ -41,13 +41,13 @@ def test_shuffled_labels_score_at_chance(root):
     scores = json.loads((root / "out/metrics.json").read_text())
     assert scores["rote"]["accuracy"] == pytest.approx(0.5, abs=0.11)  # 2.5 standard errors
     assert scores["small"]["accuracy"] == pytest.approx(0.5, abs=0.25)
-    rows = [row for row in rows_of(root / "out/predictions.csv") if row["method"] == "rote"]
+    rows = predictions_of(root / "out", "rote")
     assert len(rows) == 360 and len({(row["group"], row["fold"]) for row in rows}) == 120
 
 
 def test_other_test_images_give_the_very_same_model(root):
     before = shutil.copytree(root / "out/models/small", root / "before")
-    rows = [row for row in rows_of(root / "out/predictions.csv") if row["method"] == "small"]
+    rows = predictions_of(root / "out", "small")
     for seed, row in enumerate(rows, start=1000):
         save(root / "data" / row["path"], texture(seed))
     run(root, "--method", "small")

@@ -6,10 +6,10 @@ import yaml
 from PIL import Image
 
 from papflow.data.demo import write_demo
-from papflow.imaging.read import read_mask
+from papflow.imaging.masks import read_mask
 from papflow.inference.predict import Model
 from papflow.params import HOME, read
-from tests.helpers import command, rows_of, tiny_methods, write_onnx_backbone
+from tests.helpers import command, predictions_of, rows_of, tiny_methods, write_onnx_backbone
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +22,7 @@ def study(tmp_path_factory, tiny_backbone):
     networks = methods["probe"]["networks"] | {"plug": {"backbone": "net.onnx", "pixels": pixels}}
     methods["fusion"] |= {"sizes": [32], "networks": networks, "use": ["tiny", "plug"]}
     methods["fusion"]["classify"]["trees"] = methods["morphometry"]["classify"]["trees"] = 20
+    methods["morphometry"] |= {"augment": ["flip"], "prepare": ["enhance"], "views": 4}  # unused
     segmenter = {"backbone": str(tiny_backbone), "outputs": ["conv1_relu", "stack1_block0_out"]}
     params = {"device": "cpu", "split": {"runs": 1}, "run": ["fusion", "morphometry"]}
     params |= {
@@ -35,7 +36,7 @@ def study(tmp_path_factory, tiny_backbone):
 
 @pytest.mark.parametrize("method", ["fusion", "morphometry"])
 def test_the_model_gives_the_probabilities_that_evaluation_gave(study, method):
-    rows = [row for row in rows_of(study / "out/predictions.csv") if row["method"] == method]
+    rows = predictions_of(study / "out", method)
     answers = Model(study / "out/models" / method).predict(study / "data" / r["path"] for r in rows)
     assessed = [(row, a) for row, a in zip(rows, answers, strict=True) if a.probabilities]
     assert len(assessed) > len(rows) / 2
@@ -67,6 +68,13 @@ def test_the_report_has_the_papers_approaches_and_pictures(study):
     for words in ["Which measurements matter", "U-Net outlines", "GrabCut outlines", "worst: "]:
         assert words in page
     assert str(study) not in page
+
+
+def test_the_cards_claim_only_what_was_done(study):
+    card = (study / "out/models/morphometry/README.md").read_text()
+    assert "took features from measurements of each cell's GrabCut outline. The features" in card
+    assert (study / "out/report.html").read_text().count("Before and after preparation") == 1
+    assert "## Terms" in (study / "out/models/segmenter/README.md").read_text()
 
 
 def test_a_segmenter_is_not_taken_for_a_classifier(study):

@@ -14,7 +14,7 @@ from papflow.errors import PapflowError
 from papflow.files import lock_results, walk
 from papflow.imaging.read import read_image
 from papflow.inference.predict import Model
-from tests.helpers import browser_page, command, rows_of, save, tiny_methods
+from tests.helpers import browser_page, command, predictions_of, rows_of, save, tiny_methods
 
 ODD = "=1+1 <script>$x$</script>"
 
@@ -50,7 +50,7 @@ def probabilities(rows):
 
 
 def test_the_metrics_are_those_of_the_predictions(study):
-    rows = rows_of(study / "out/predictions.csv")
+    rows = predictions_of(study / "out", "small")
     assert list(rows[0])[:7] == ["method", "sample", "path", "group", "fold", "label", "predicted"]
     y, called = ([row[key] for row in rows] for key in ("label", "predicted"))
     names = np.array(["NILM", "LSIL", f"'{ODD}"])
@@ -66,7 +66,7 @@ def test_the_metrics_are_those_of_the_predictions(study):
 
 @pytest.mark.parametrize(("table", "data"), [("predictions", "data"), ("external", "other")])
 def test_the_model_gives_the_probabilities_that_evaluation_gave(study, tmp_path, table, data):
-    rows = rows_of(study / f"out/{table}.csv")
+    rows = [row for row in rows_of(study / f"out/{table}.csv") if row["method"] == "small"]
     model = Model(shutil.copytree(study / "out/models/small", tmp_path / "moved"))
     answers = model.predict(study / data / row["path"] for row in rows)
     assessed = [i for i, answer in enumerate(answers) if answer.probabilities]
@@ -101,6 +101,18 @@ def test_predict_keeps_a_row_for_every_file_and_needs_no_tensorflow(study, tmp_p
     }
     sheet = study / "data/samples.csv"
     assert "not from papflow" in command("papflow", *words[:-1], sheet, ok=False)
+
+
+def test_predict_writes_over_nothing_but_its_own_untouched_table(study, tmp_path):
+    words = ["papflow", "predict", study / "out/models/small", study / "other/NILM", "--out"]
+    for _ in range(2):
+        command(*words, table := tmp_path / "p.csv")
+    assert list(tmp_path.iterdir()) == [table]
+    table.write_text(edited := table.read_text().replace(",\n", ",seen by Ann\n"))
+    assert "kept as p.yours.csv" in command(*words, table)
+    assert (tmp_path / "p.yours.csv").read_text() == edited
+    table.write_text(wider := table.read_text().replace("\n", ",mine\n"))
+    assert "columns of yours" in command(*words, table, ok=False) and table.read_text() == wider
 
 
 @pytest.mark.parametrize("name", ["head.npz", "network1-top.onnx", "model.json"])

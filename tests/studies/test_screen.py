@@ -1,6 +1,7 @@
 """A miniature study of labelled points, then its screener on fields and slides."""
 
 import json
+import re
 import time
 
 import cv2
@@ -14,6 +15,7 @@ from tests.helpers import (
     command,
     draw_field,
     kill,
+    predictions_of,
     rows_of,
     samples_of,
     save,
@@ -58,6 +60,10 @@ def screen(root, *words, ok=True):
     return command("papflow", "screen", "out/models/screener", *words, cwd=root, ok=ok)
 
 
+def pictures_in(out):
+    return set(re.findall('data:image[^"]+', (out / "review.html").read_text()))
+
+
 def points(rows):
     return np.array([[float(row["x"]), float(row["y"])] for row in rows])
 
@@ -82,12 +88,18 @@ def test_screen_finds_what_evaluation_found_and_the_unlabelled_cells_too(root):
 
 
 def test_the_figures_are_those_of_the_detections(root):
-    found, flagged = rows_of(root / "out/detections.csv"), []
-    for cell in rows_of(root / "out/predictions.csv"):
+    found, flagged, false = rows_of(root / "out/detections.csv"), [], 0
+    for cell in predictions_of(root / "out", "quick"):
         own = [row for row in found if row["path"] == cell["path"]]
         distance = cdist(points([cell]), points(own))[0]
         hit = distance.min() <= 16 and own[distance.argmin()]["flagged"] == "True"
         flagged += [hit] if cell["label"] == "HSIL" else []
+        false += hit and cell["label"] == "NILM"
+    verdict = (root / "out/report.html").read_text().partition('id="verdict">')[2]
+    missed = f"missed {flagged.count(False)} of {len(flagged)} abnormal cells"
+    assert f"{missed}, and falsely flagged {false} of" in verdict.partition("</p>")[0]
+    ours = json.loads((root / "out/metrics.json").read_text())["quick"]
+    assert ours["screener_sensitivity"] == pytest.approx(np.mean(flagged), abs=1e-5)
     table = {(r["cells"], r["metric"]): r for r in rows_of(root / "out/tables/screening.csv")}
     assert float(table["HSIL", "flagged"]["value"]) == pytest.approx(np.mean(flagged), abs=1e-5)
     assert np.mean(flagged) > 0.8 and float(table["NILM", "flagged"]["value"]) < 0.2
@@ -121,6 +133,28 @@ def test_a_slide_with_no_scale_is_asked_for_one(root, tmp_path):
     assert "--mpp" in screen(root, file, "--out", tmp_path / "out", ok=False)
     screen(root, file, "--out", tmp_path / "out", "--mpp", 0.25, "--min-slide-cells", 5)
     assert rows_of(tmp_path / "out/cases.csv")[0]["status"] == "ranked"
+
+
+def test_batches_add_up_even_when_the_first_ones_files_are_gone(root, tmp_path):
+    for day, seed in [("monday", 5), ("tuesday", 6)]:
+        file = save(tmp_path / day / "a.png", draw_field(seed)[0])
+        screen(root, file, "--out", out := tmp_path / "out")
+        if day == "monday":
+            first, pictures = rows_of(out / "cells.csv"), pictures_in(out)
+            file.unlink()
+    assert rows_of(out / "cells.csv")[: len(first)] == first and pictures_in(out) > pictures
+    assert len({row["case"] for row in rows_of(out / "cases.csv")}) == 2
+    assert len(list(out.glob("geojson/*"))) == 2
+
+
+def test_a_files_own_scale_wins_unless_another_is_forced(root, tmp_path):
+    image, cells = draw_field(5)
+    file = write_slide(tmp_path / "a.tif", cv2.resize(image, None, fx=2, fy=2), 0.125)
+    assert "--force-mpp" in screen(root, file, "--out", tmp_path / "own", "--mpp", 0.25)
+    screen(root, file, "--out", tmp_path / "forced", "--mpp", 0.25, "--force-mpp")
+    own, forced = (rows_of(tmp_path / name / "cells.csv") for name in ("own", "forced"))
+    assert cdist(2 * np.array([cell[:2] for cell in cells]), points(own)).min(axis=1).max() < 16
+    assert len(own) <= len(cells) + 2 and own != forced
 
 
 def test_a_killed_batch_goes_on_where_it_was(root, tmp_path):

@@ -15,13 +15,30 @@ _HEADLINE = ["accuracy", "balanced_accuracy", "macro_f1", "mcc", "auc", "ece"]
 def write_metrics(path: Path, record: Record, methods: list[str]) -> None:
     metrics = {}
     for name in methods:
-        views = record["methods"][name]
-        values = {key: views["image"]["overall"][key][0] for key in _HEADLINE}
-        if "image binary" in views:
-            abnormal = views["image binary"]["per_class"][1]
-            values |= {key: abnormal[key][0] for key in ("sensitivity", "specificity")}
+        values = _headline(record["methods"][name])
+        if external := record["external"].get(name):
+            values |= {f"external_{key}": v for key, v in _headline(external["views"]).items()}
+            values["external_classes"] = len(next(iter(external["views"].values()))["classes"])
+        if (screened := record["screening"]) and screened["method"] == name:
+            labelled, normal, abnormal = screened["rows"][:3]
+            values |= {
+                "screener_found": labelled["found"][0],
+                "screener_sensitivity": abnormal["flagged"][0],
+                "screener_specificity": 1 - normal["flagged"][0],
+                "screener_unlabelled_flags": screened["unlabelled_flagged"] / screened["fields"],
+            }
         metrics[name] = {key: round(v, 6) for key, v in values.items() if math.isfinite(v)}
     write_json(path, metrics)
+
+
+def _headline(views: Record) -> dict[str, float]:
+    """An external set with classes of its own is scored as normal or abnormal alone."""
+    overall = (views.get("image") or views["image binary"])["overall"]
+    values = {key: overall[key][0] for key in _HEADLINE}
+    if "image binary" in views:
+        abnormal = views["image binary"]["per_class"][1]
+        values |= {key: abnormal[key][0] for key in ("sensitivity", "specificity")}
+    return values
 
 
 def write_tables(folder: Path, record: Record) -> None:

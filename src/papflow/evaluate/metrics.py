@@ -119,15 +119,15 @@ def _measure(y: Ints, predicted: Ints, p: Floats, group: Ints, weights: Floats) 
     }
 
     def macro(values: Floats) -> Floats:
-        """Over the classes that occur. One that is never predicted has a precision of 0."""
-        return np.asarray(np.nanmean(np.where(actual > 0, values, np.nan), axis=1))
+        """Over the classes that occur or are predicted, where they have a value."""
+        return np.asarray(np.nanmean(np.where(actual + called > 0, values, np.nan), axis=1))
 
     spread = (n**2 - (called**2).sum(axis=1)) * (n**2 - (actual**2).sum(axis=1))
     gap = sums((p.argmax(axis=1) == y) - p.max(axis=1), confidence_bin(p), BINS)
     return each | {
         "accuracy": hit.sum(axis=1) / n,
         "balanced_accuracy": macro(each["class_sensitivity"]),
-        "macro_precision": macro(np.nan_to_num(each["class_precision"])),
+        "macro_precision": macro(np.nan_to_num(each["class_precision"])),  # 0 if never predicted
         "macro_specificity": macro(each["class_specificity"]),
         "macro_f1": macro(each["class_f1"]),
         "mcc": np.nan_to_num((hit.sum(axis=1) * n - (actual * called).sum(axis=1)) / spread**0.5),

@@ -23,7 +23,8 @@ def screening(
     subsets += [(name, y == k) for k, name in enumerate(classes)]
     rows = []
     for name, chosen in subsets:
-        rows.append({"cells": name, "count": int(chosen.sum()), "found": NONE, "flagged": NONE})
+        counts = {"count": int(chosen.sum()), "flags": int(outcomes[chosen, 1].sum())}
+        rows.append({"cells": name, **counts, "found": NONE, "flagged": NONE})
         if chosen.any():
             rows[-1]["found"], rows[-1]["flagged"] = mean_with_interval(
                 outcomes[chosen], groups[chosen], seed

@@ -69,6 +69,7 @@ class Evaluation:
             "classes": view.classes,
             "count": len(view.y),
             "groups": len(np.unique(view.groups)),
+            "class_groups": [len({*view.groups[view.y == k]}) for k in range(len(view.classes))],
             "confusion": confusion(view.y, view.predicted, len(view.classes)).tolist(),
             **scores._asdict(),
         }
@@ -77,7 +78,7 @@ class Evaluation:
         views = {"image": self.view(table["sample"], table["vote"])}
         # Split by image, a patient's images are scored by several runs that all trained on her.
         if self.facts["level"] == "patient":
-            patients = np.char.lower(self.column("patient")[table["sample"]])
+            patients = self.column("patient")[table["sample"]]
             if pooled := by_patient(views["image"], patients):
                 views["patient"] = pooled
         views |= {f"{name} binary": normal_or_not(v) for name, v in views.items() if v.graded}

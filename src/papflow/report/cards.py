@@ -1,15 +1,9 @@
 """The README.md of each kind of model folder."""
 
-from papflow.report.words import (
-    Record,
-    describe_method,
-    describe_study,
-    findings,
-    headline,
-    outline_lines,
-    provenance,
-    screening_lines,
-)
+from papflow.report import terms
+from papflow.report.methods import describe_method, describe_study, provenance
+from papflow.report.verdict import findings, headline, outline_lines, screening_lines
+from papflow.report.words import Record
 
 
 def _held_out(counts: dict[str, int]) -> str:
@@ -32,6 +26,7 @@ def segmenter_card(about: Record, record: Record, counts: dict[str, int]) -> str
         describe_study(about),
         " ".join(outline_lines(record)),
         provenance(about),
+        *terms.section(about),
     ]
     return _page(parts)
 
@@ -55,8 +50,9 @@ def model_card(about: Record, record: Record, counts: dict[str, int]) -> str:
         "## How well it does",
         describe_study(about),
         headline(name, facts, record),
-        "\n".join(f"- {text}" for _, text in findings(name, facts, record)),
+        "\n".join(f"- {one.text}" for one in findings(name, facts, record)),
         provenance(about),
+        *terms.section(about),
     ]
     return _page(parts)
 
@@ -86,6 +82,7 @@ def screener_card(about: Record, record: Record, counts: dict[str, int]) -> str:
         *screening_lines(record),
         "These are figures for cells. How well it ranks cases has not been measured.",
         provenance(about),
+        *terms.section(about),
     ]
     return _page(parts)
 

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 from papflow.arrays import Ints
 from papflow.files import read_json
 from papflow.imaging.embed import picture
-from papflow.report import plots, words
+from papflow.report import methods, plots, verdict, words
 from papflow.report.words import Record
 from papflow.vectors import read_vectors
 
@@ -27,6 +27,8 @@ def render(about: Record, record: Record, y: Ints, fold: Ints) -> str:
         methods=[_method(one, about["facts"], record, y, fold) for one in about["methods"]],
         overlays={name: _overlays(folder) for name, folder in about["outlines"].items()},
         words=words,
+        verdict=verdict,
+        method_text=methods,
     )
 
 

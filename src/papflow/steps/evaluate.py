@@ -38,7 +38,7 @@ def main(job: Job) -> None:
     known += [job.column(name) for name in place.values()]
     tested = [
         row
-        for name, table in study.headlines.items()
+        for name, table in study.compared.items()
         for row in rows(name, table["vote"], table["sample"], *(c[table["sample"]] for c in known))
     ]
     header = ["method", "sample", "path", "group", "fold", "label", *answer, *place]

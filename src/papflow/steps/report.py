@@ -4,7 +4,7 @@ from pathlib import Path
 
 from papflow.files import read_json
 from papflow.report.page import render
-from papflow.report.words import summary
+from papflow.report.verdict import summary
 from papflow.steps.job import Job, run
 
 

@@ -1,0 +1,45 @@
+"""The terms of the weights and the data that a model rests on, as their publishers state them."""
+
+import re
+
+from papflow.data.public import SETS
+from papflow.report.words import Record
+
+_IMAGENET = (
+    "trained on ImageNet, whose images are offered for non-commercial research and education"
+)
+_WEIGHTS = {
+    r"hf://timm/(convnext_tiny\.fb_in22k|resnet(18|50)\.a1_in1k)(/.*)?": f"Apache-2.0; {_IMAGENET}",
+    r"hf://timm/vgg16\.tv_in1k(/.*)?": f"BSD-3-Clause; {_IMAGENET}",
+    r"hf://facebook/dinov2-small(/.*)?": "Apache-2.0",
+    r"ResNet(50|101|152)": f"MIT, from Keras Applications; {_IMAGENET}",
+    r"VGG(16|19)": f"CC BY 4.0, from Oxford's Visual Geometry Group; {_IMAGENET}",
+    r"hf://onnxmodelzoo/googlenet-12/.*": f"see its page in the ONNX Model Zoo; {_IMAGENET}",
+}
+
+
+def weights_terms(backbone: str) -> str:
+    known = (terms for name, terms in _WEIGHTS.items() if re.fullmatch(name, backbone))
+    return next(known, "not known to papflow; look them up where the weights came from")
+
+
+def data_terms(facts: Record) -> list[str]:
+    credits = {one.layout: one.credit for one in SETS.values()}
+    credits["synthetic demo"] = "papflow's synthetic demo images, MIT"
+    unknown = "the images and labels that the study was given, on their owners' terms"
+    terms = (
+        next((credit for name, credit in credits.items() if layout.startswith(name)), unknown)
+        for layout in (facts["layout"], *facts["joined"])
+    )
+    return list(dict.fromkeys(terms))
+
+
+def section(about: Record) -> list[str]:
+    lines = [f"- Weights: {name}: {weights_terms(name)}." for name in about["backbones"]]
+    lines += [f"- Data: {terms}." for terms in data_terms(about["facts"])]
+    return [
+        "## Terms",
+        "papflow's MIT licence covers its code alone. This model rests on the following. Keep to "
+        "their terms and give their credit when you use or share it.",
+        "\n".join(lines),
+    ]
