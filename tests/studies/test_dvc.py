@@ -142,7 +142,7 @@ def test_a_commit_records_the_data_that_its_results_came_from(repo, monkeypatch)
     repo.set("run=[colour]")
     added = save(repo.root / "data/lab/NILM/added.png", texture(300, COLOURS["NILM"]))
     monkeypatch.setenv("PAPFLOW_CORES", "many")
-    assert "parse cores" in repo("dvc repro", ok=False)  # so it reaches Snakemake
+    assert "number of cores" in repo("dvc repro", ok=False)  # so it reaches Snakemake
     monkeypatch.setenv("PAPFLOW_CORES", "1")
     repo("dvc repro")
     repo.commit("grown")
