@@ -18,6 +18,7 @@ stages:
       - results/outlines.csv: { persist: true }
       - results/detections.csv: { persist: true }
       - results/files.csv: { persist: true }
+      - results/split.json: { persist: true }
       - results/metrics.json: { persist: true, cache: false }
       - results/plots: { persist: true, cache: false }
       - results/tables: { persist: true, cache: false }

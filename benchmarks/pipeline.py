@@ -19,12 +19,13 @@ import cv2
 import keras
 import numpy as np
 from PIL import Image
+from stored import store_of
 
-from papflow.imaging.augment import augment, pipelines
-from papflow.imaging.batches import Versions, training_batches
-from papflow.imaging.read import read_image
+from papflow.imaging.augment import augmented, pipelines
 from papflow.imaging.resize import resize
 from papflow.imaging.transform import paper_transform
+from papflow.io.images.read import read_image
+from papflow.networks.batches import Task, training_batches
 
 DATA = Path(sys.argv[1], "sipakmed")
 FIELDS, CELLS = sorted(DATA.glob("*/*.jpg")), sorted(DATA.glob("*/CROPPED/*.jpg"))
@@ -60,9 +61,9 @@ def batches():
     for size, count in [(224, 40), (1024, 5)]:
         images, rows = baseline.load(FIELDS[:8], size), np.arange(8)
         usual = baseline.flow(images, rows, 8)
-        ours = training_batches(
-            Versions(images), rows, rows.repeat(count + 1), 8, count + 1, [0], paper_transform, 1
-        )
+        stored, items = store_of(WORK / str(size), images), rows.repeat(count + 1)
+        task = Task(stored, rows, items, rows, size, None, paper_transform)
+        ours = training_batches(task, 8, count + 1, [0], 1)
         seconds = [timed(lambda: [next(usual) is None for _ in range(count)])]  # noqa: B023
         seconds += [timed(lambda: [batch is None for batch in ours]) * count / (count + 1)]  # noqa: B023
         show(f"{count} batches of 8 at {size} px, one core", *seconds)
@@ -71,7 +72,8 @@ def batches():
 def usual_step(name, steps=3):
     """Seconds for one training step, after one to warm up."""
     images = baseline.load(CELLS[:3], 224)
-    images = np.concatenate([images, *(augment(i, [*pipelines()], 10, "0", 0) for i in images)])
+    copies = [augmented(i, "0", n + 1, [*pipelines()], 0) for i in images for n in range(10)]
+    images = np.concatenate([images, copies])
     flow, model = baseline.flow(images[:BATCH], np.arange(BATCH) % 5, BATCH), baseline.network(name)
     model.train_on_batch(*next(flow))
     return timed(lambda: [model.train_on_batch(*next(flow)) for _ in range(steps)]) / steps

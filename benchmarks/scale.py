@@ -1,11 +1,12 @@
-"""A study's time and peak memory at a tenth of its size and in full, on perturbed images.
+"""A study's time and peak memory at first, and after 1% more images are added.
 
-Usage: python benchmarks/scale.py DATA cells|fields COUNT [OPTIONS OF papflow run]...
+Usage: python benchmarks/scale.py DATA cells|fields real|COUNT [OPTIONS OF papflow run]...
 
-DATA holds the folder sipakmed.
+DATA holds the folder sipakmed. With a count, the images are so many perturbed copies of its own.
 """
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -51,30 +52,41 @@ def memory(process):
     return total
 
 
+def study(title, images, out):
+    """Returns its seconds."""
+    peak, start, before = 0, time.perf_counter(), set(out.glob("*/*/*/done.json"))
+    words = [Path(sys.executable).with_name("papflow"), "run", images, "--out", out, *options]
+    with (log := out.with_suffix(".log")).open("w") as printed:
+        process = psutil.Popen(words, stdout=printed, stderr=subprocess.STDOUT)
+    while process.poll() is None:
+        peak = max(peak, memory(process))
+        time.sleep(0.2)
+    if process.returncode:
+        sys.exit(log.read_text()[-2000:])
+    took, steps = time.perf_counter() - start, Counter()
+    for file in set(out.glob("*/*/*/done.json")) - before | set(out.glob("cache/samples/*/done*")):
+        step = json.loads(file.read_text())
+        steps[step["title"]] += step["seconds"]
+    print(f"{title}: {took:.1f} s, {peak / 1e9:.1f} GB")
+    print(*(f"  {s:6.1f} s {name}" for name, s in steps.most_common(10)), sep="\n", flush=True)
+    return took
+
+
+def copy(folder, number):
+    """The real images, in a fixed shuffle."""
+    file = FILES[np.random.default_rng(0).permutation(len(FILES))[number]]
+    (target := folder / file.relative_to(data)).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(file, target)
+
+
+if total != "real":
+    options += ["--set", "data.group_pattern=(?P<patient>[^_]+)_"]
+count, make = (len(FILES), copy) if total == "real" else (int(total), write)
 with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
-    images, done = Path(name, "images"), 0
-    for count in (int(total) // 10, int(total)):
-        list(pool.map(write, [images] * (count - done), range(done, count)))
-        out, done, peak, start = Path(name, str(count)), count, 0, time.perf_counter()
-        words = [Path(sys.executable).with_name("papflow"), "run", images, "--out", out, *options]
-        words += ["--set", "data.group_pattern=(?P<patient>[^_]+)_"]
-        with (log := Path(name, "log")).open("w") as printed:
-            process = psutil.Popen(words, stdout=printed, stderr=subprocess.STDOUT)
-        while process.poll() is None:
-            peak = max(peak, memory(process))
-            time.sleep(0.2)
-        if process.returncode:
-            sys.exit(log.read_text()[-2000:])
-        took, steps = time.perf_counter() - start, Counter()
-        for file in [*out.glob("steps/*/*/done.json"), *out.glob("cache/*/*/done.json")]:
-            step = json.loads(file.read_text())
-            steps[step["title"]] += step["seconds"]
-        groups = json.loads(next(out.glob("cache/samples/*/study.json")).read_text())["facts"][
-            "groups"
-        ]
-        print(f"{count} {unit}, {groups} groups: {took:.0f} s, {peak / 1e9:.1f} GB")
-        print(
-            *(f"  {seconds:6.1f} s {title}" for title, seconds in steps.most_common(10)),
-            sep="\n",
-            flush=True,
-        )
+    images, out = Path(name, "images"), Path(name, "out")
+    earlier = round(count / 1.01) if total == "real" else count
+    list(pool.map(make, [images] * earlier, range(earlier)))
+    first = study(f"{earlier} {unit}", images, out)
+    more = range(earlier, round(earlier * 1.01))
+    list(pool.map(make, [images] * len(more), more))
+    print(f"That is {study(f'{len(more)} more', images, out) / first:.0%} of the first run.")

@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 import tifffile
 
-from papflow.imaging.read import read_image
+from papflow.io.images.read import read_image
 
 FIELDS = sorted(Path(sys.argv[1], "cric/images").iterdir())
 SCREEN = [Path(sys.executable).with_name("papflow"), "screen", Path(sys.argv[2], "models/screener")]

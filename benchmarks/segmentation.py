@@ -18,10 +18,10 @@ from skimage import filters, segmentation
 from threadpoolctl import threadpool_limits
 
 from papflow.evaluate.overlap import FIGURES, overlap
-from papflow.imaging.masks import read_mask
-from papflow.imaging.read import read_image
+from papflow.imaging.contour import chan_vese
 from papflow.imaging.resize import shrink
-from papflow.segment.contour import chan_vese
+from papflow.io.images.masks import read_mask
+from papflow.io.images.read import read_image
 from papflow.segment.doubt import doubt_image, doubt_mask, is_field
 from papflow.segment.scheme import segment_cell, tidy
 

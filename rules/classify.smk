@@ -1,25 +1,7 @@
-rule pca:
-    """Join the features, and fit PCA on the training rows of each run."""
-    input:
-        study.inputs,
-    output:
-        study.output("pca"),
-    log:
-        study.log("pca"),
-    conda:
-        study.conda
-    threads: 1
-    resources:
-        mem_mb=6000,
-        gpu=0,
-    shell:
-        study.command("pca")
-
-
 rule classify:
-    """Fit and calibrate the SVM, the forest and their vote for each run."""
+    """Fit the scaling, any PCA and the head for each run, and predict its test rows."""
     input:
-        study.inputs,
+        features=made_by("features", "measure"),
     output:
         study.output("classify"),
     log:
@@ -34,14 +16,14 @@ rule classify:
         study.command("classify")
 
 
-rule gate:
+rule refusals:
     """Learn which images are too blank, blurred or unfamiliar to be given a class."""
     input:
-        study.inputs,
+        features=made_by("features", "measure"),
     output:
-        study.output("gate"),
+        study.output("refusals"),
     log:
-        study.log("gate"),
+        study.log("refusals"),
     conda:
         study.conda
     threads: 1
@@ -49,4 +31,4 @@ rule gate:
         mem_mb=2000,
         gpu=0,
     shell:
-        study.command("gate")
+        study.command("refusals")

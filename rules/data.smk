@@ -1,5 +1,23 @@
+rule check_card:
+    """Run one small convolution on the GPU, and compare it with the CPU."""
+    output:
+        study.output("check_card"),
+    log:
+        study.log("check_card"),
+    conda:
+        study.conda
+    threads: 1
+    resources:
+        **study.gpu,
+        mem_mb=3000,
+    shell:
+        study.command("check_card")
+
+
 checkpoint samples:
-    """List and audit the images, and write the sample table and the split."""
+    """List and audit the images, and write the sample table, which all later rules may read."""
+    input:
+        card=made_by("check_card"),
     output:
         study.output("samples"),
     log:
@@ -17,13 +35,11 @@ checkpoint samples:
 rule check:
     """Stop after the audit. A dry run sees the whole graph only once this has run."""
     input:
-        str(study.marker(study.samples)),
+        str(study.marker(study.checkpoint)),
 
 
 rule resize:
     """Squeeze every image to each square size that the study uses."""
-    input:
-        study.inputs,
     output:
         study.output("resize"),
     log:
@@ -39,9 +55,9 @@ rule resize:
 
 
 rule augment:
-    """Make one copy of every image with each imgaug pipeline."""
+    """Make copies of every image with the imgaug pipelines."""
     input:
-        study.inputs,
+        originals=made_by("resize"),
     output:
         study.output("augment"),
     log:

@@ -1,7 +1,5 @@
 rule backbone:
-    """Load a pretrained network, and cut it into a frozen trunk and a top."""
-    input:
-        study.inputs,
+    """Load a pretrained network, and cut it into a frozen base and any top to train."""
     output:
         study.output("backbone"),
     log:
@@ -16,46 +14,31 @@ rule backbone:
         study.command("backbone")
 
 
-rule graft:
-    """Cut an ONNX network, and make it a frozen trunk."""
+rule activations:
+    """Store the frozen base's output, so that every epoch and run can start from it."""
     input:
-        study.inputs,
+        images=made_by("resize", "augment"),
+        base=made_by("backbone"),
     output:
-        study.output("graft"),
+        study.output("activations"),
     log:
-        study.log("graft"),
-    conda:
-        study.conda
-    threads: 1
-    resources:
-        mem_mb=4000,
-        gpu=0,
-    shell:
-        study.command("graft")
-
-
-rule trunk:
-    """Store the frozen trunk's output, so that every epoch and run can start from it."""
-    input:
-        study.inputs,
-    output:
-        study.output("trunk"),
-    log:
-        study.log("trunk"),
+        study.log("activations"),
     conda:
         study.conda
     threads: study.threads(1)
     resources:
+        **study.gpu,
         mem_mb=3000,
-        gpu=study.gpu,
     shell:
-        study.command("trunk")
+        study.command("activations")
 
 
 rule finetune:
     """Train one network at one size for one run."""
     input:
-        study.inputs,
+        backbone=made_by("backbone"),
+        images=made_by("resize", "augment", "activations"),
+        start=made_by("finetune"),
     output:
         study.output("finetune"),
     log:
@@ -64,43 +47,44 @@ rule finetune:
         study.conda
     threads: study.threads(0.5)
     resources:
+        **study.gpu,
         mem_mb=6000,
-        gpu=study.gpu,
     shell:
         study.command("finetune")
 
 
 rule features:
-    """Write one feature vector for each image to Parquet."""
+    """Pass the images through one network, and store a vector for each."""
     input:
-        study.inputs,
+        images=made_by("resize", "augment", "activations"),
+        networks=made_by("backbone", "finetune"),
     output:
         study.output("features"),
     log:
         study.log("features"),
     conda:
         study.conda
-    threads: study.threads(0.5)
+    threads: study.threads(1)
     resources:
+        **study.gpu,
         mem_mb=3000,
-        gpu=study.gpu,
     shell:
         study.command("features")
 
 
-rule embed:
-    """The same, for colour statistics and for backbones that run on the CPU alone."""
+rule measure:
+    """Store the features that need no network: colour, or each cell's measurements."""
     input:
-        study.inputs,
+        images=made_by("resize", "augment"),
     output:
-        study.output("embed"),
+        study.output("measure"),
     log:
-        study.log("embed"),
+        study.log("measure"),
     conda:
         study.conda
     threads: study.threads(1)
     resources:
-        mem_mb=3000,
+        mem_mb=2000,
         gpu=0,
     shell:
-        study.command("embed")
+        study.command("measure")

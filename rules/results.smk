@@ -1,7 +1,9 @@
 rule external:
     """Score the external set with the model that ships."""
     input:
-        study.inputs,
+        networks=made_by("backbone", "finetune"),
+        head=made_by("classify"),
+        limits=made_by("refusals"),
     output:
         study.output("external"),
     log:
@@ -10,8 +12,8 @@ rule external:
         study.conda
     threads: study.threads(1)
     resources:
+        **study.gpu,
         mem_mb=3000,
-        gpu=0,
     shell:
         study.command("external")
 
@@ -19,7 +21,12 @@ rule external:
 rule evaluate:
     """Pool the test predictions; compute metrics, intervals and paired tests."""
     input:
-        study.inputs,
+        predictions=made_by("classify"),
+        networks_alone=made_by("features"),
+        external=made_by("external"),
+        refusals=made_by("refusals"),
+        segmenters=made_by("score_segmenter"),
+        screener=made_by("score_screener"),
     output:
         study.output("evaluate"),
     log:
@@ -37,17 +44,20 @@ rule evaluate:
 rule explain:
     """Picture the worst mistakes and the feature maps."""
     input:
-        study.inputs,
+        networks=made_by("backbone", "finetune"),
+        head=made_by("classify"),
+        limits=made_by("refusals"),
+        features=made_by("features", "measure"),
     output:
         study.output("explain"),
     log:
         study.log("explain"),
     conda:
         study.conda
-    threads: study.threads(1)
+    threads: study.threads(0.5)
     resources:
+        **study.gpu,
         mem_mb=3000,
-        gpu=0,
     shell:
         study.command("explain")
 
@@ -55,7 +65,10 @@ rule explain:
 rule model:
     """Gather a self-contained model folder."""
     input:
-        study.inputs,
+        networks=made_by("backbone", "finetune"),
+        head=made_by("classify"),
+        limits=made_by("refusals"),
+        evaluation=made_by("evaluate"),
     output:
         study.output("model"),
     log:
@@ -73,7 +86,10 @@ rule model:
 rule report:
     """Draw the plots and write report.html."""
     input:
-        study.inputs,
+        evaluation=made_by("evaluate"),
+        pictures=made_by("explain"),
+        training=made_by("finetune"),
+        segmenters=made_by("score_segmenter"),
     output:
         study.output("report"),
     log:

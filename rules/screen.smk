@@ -1,43 +1,50 @@
-rule detect:
+rule detector:
     """Fit a nucleus detector for each run, and search the fields that it held out."""
     input:
-        study.inputs,
+        network=made_by("backbone"),
     output:
-        study.output("detect"),
+        study.output("detector"),
     log:
-        study.log("detect"),
+        study.log("detector"),
     conda:
         study.conda
     threads: study.threads(1)
     resources:
+        **study.gpu,
         mem_mb=6000,
-        gpu=0,
     shell:
-        study.command("detect")
+        study.command("detector")
 
 
-rule flag:
+rule score_screener:
     """Classify the nuclei that were found, and match them with the labels."""
     input:
-        study.inputs,
+        detector=made_by("detector"),
+        networks=made_by("backbone", "finetune"),
+        head=made_by("classify"),
+        limits=made_by("refusals"),
     output:
-        study.output("flag"),
+        study.output("score_screener"),
     log:
-        study.log("flag"),
+        study.log("score_screener"),
     conda:
         study.conda
     threads: study.threads(1)
     resources:
+        **study.gpu,
         mem_mb=3000,
-        gpu=0,
     shell:
-        study.command("flag")
+        study.command("score_screener")
 
 
 rule screener:
     """Gather the screener's model folder."""
     input:
-        study.inputs,
+        detector=made_by("detector"),
+        networks=made_by("backbone", "finetune"),
+        head=made_by("classify"),
+        limits=made_by("refusals"),
+        evaluation=made_by("evaluate"),
     output:
         study.output("screener"),
     log:

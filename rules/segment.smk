@@ -1,25 +1,5 @@
-rule measure:
-    """Outline every cell with the GrabCut scheme, and measure it."""
-    input:
-        study.inputs,
-    output:
-        study.output("measure"),
-    log:
-        study.log("measure"),
-    conda:
-        study.conda
-    threads: study.threads(1)
-    resources:
-        mem_mb=2000,
-        gpu=0,
-    shell:
-        study.command("measure")
-
-
 rule masks:
     """Squeeze every true mask to the U-Net's size."""
-    input:
-        study.inputs,
     output:
         study.output("masks"),
     log:
@@ -37,7 +17,8 @@ rule masks:
 rule unet:
     """Train the segmenter for one run."""
     input:
-        study.inputs,
+        images=made_by("resize"),
+        masks=made_by("masks"),
     output:
         study.output("unet"),
     log:
@@ -46,34 +27,35 @@ rule unet:
         study.conda
     threads: study.threads(0.5)
     resources:
+        **study.gpu,
         mem_mb=4000,
-        gpu=study.gpu,
     shell:
         study.command("unet")
 
 
-rule outline:
+rule score_segmenter:
     """Score one segmenter against the test rows' masks."""
     input:
-        study.inputs,
+        networks=made_by("unet"),
     output:
-        study.output("outline"),
+        study.output("score_segmenter"),
     log:
-        study.log("outline"),
+        study.log("score_segmenter"),
     conda:
         study.conda
     threads: study.threads(1)
     resources:
+        **study.gpu,
         mem_mb=2000,
-        gpu=0,
     shell:
-        study.command("outline")
+        study.command("score_segmenter")
 
 
 rule segmenter:
     """Gather the U-Net's model folder."""
     input:
-        study.inputs,
+        network=made_by("unet"),
+        evaluation=made_by("evaluate"),
     output:
         study.output("segmenter"),
     log:

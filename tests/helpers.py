@@ -17,8 +17,10 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from safetensors.numpy import save_file
 
+from papflow.commands.launch import settle
 from papflow.data.samples import build_samples
-from papflow.launch import settle
+from papflow.io.store import Index, Store, StoreWriter
+from papflow.specs.steps import Samples
 
 COLOURS = {"NILM": (90, 150, 200), "HSIL": (200, 110, 90)}
 
@@ -49,8 +51,15 @@ def class_folders(root, patients=6, images=2):
     return write_images(root, names)
 
 
-def samples_of(data, *settings):
-    return build_samples(settle(str(data), [], list(settings), None))
+def samples_of(data, *changes, history=None):
+    settings = settle(str(data), [], list(changes), None)
+    return build_samples(Samples(settings.data, settings.split, settings.seed), history=history)
+
+
+def store_of(folder, values):
+    index = Index.of_images([*map(str, range(len(values)))])
+    StoreWriter(folder / "store", index, "", [], folder / "scratch").fill(values)
+    return Store(folder / "store")
 
 
 def rows_of(path):
@@ -233,3 +242,22 @@ def write_points_study(root, backbone, fields):
     screener = {key: methods["quick"]["networks"]["tiny"][key] for key in ("backbone", "outputs")}
     params = {"run": ["quick"], "split": {"runs": 1}, "screener": screener, "methods": methods}
     (root / "params.yaml").write_text(yaml.safe_dump(params | {"device": "cpu"}))
+
+
+CARDS = "0, GPU-a0, Made-up A, 8.6, 900\n1, GPU-b1, Made-up B, 7.5, 8000"
+
+
+def stand_in(folder, monkeypatch, program, output, status=0):
+    (folder / "bin").mkdir(exist_ok=True)
+    (script := folder / "bin" / program).write_text(f"#!/bin/sh\necho '{output}'; exit {status}\n")
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{script.parent}:{os.environ['PATH']}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+
+def pretend_gpu(folder, monkeypatch):
+    """New processes find two cards that work. Returns the file that lists their sessions."""
+    stand_in(folder, monkeypatch, "nvidia-smi", CARDS)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("pretend_gpu")))
+    monkeypatch.setenv("PRETEND_GPU_LOG", str(folder / "sessions.txt"))
+    return folder / "sessions.txt"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # As root, on a machine with no Slurm of its own: start a one-node cluster on loopback, for
-# test_slurm.py. Its two "GPUs" are placeholders, so jobs that hold them train on the CPU.
+# test_slurm.py. Its two "GPUs" are placeholders, which tests/pretend_gpu makes jobs believe in.
 set -euo pipefail
 if [ -e /etc/slurm/slurm.conf ] && ! grep -q ClusterName=papflow /etc/slurm/slurm.conf; then
     echo "This machine has a Slurm configuration already." >&2
@@ -27,7 +27,7 @@ ReturnToService=2
 MinJobAge=3600
 GresTypes=gpu
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=$(nproc) RealMemory=64000 Gres=gpu:2
-PartitionName=all Nodes=localhost Default=YES State=UP
+PartitionName=cards Nodes=localhost Default=YES State=UP
 END
 printf 'Name=gpu File=/dev/%s\n' null zero >/etc/slurm/gres.conf
 pgrep -x munged >/dev/null || runuser -u munge -- munged

@@ -8,21 +8,24 @@ default-resources:
   runtime: 60 # minutes
   # slurm_partition: batch
   # slurm_account: lab
-# If the GPUs are in a partition of their own, name it for trunk, finetune, features and unet.
+# Rules that use a GPU go to a partition that has some. To choose it, add slurm_partition to them.
 set-resources:
   samples: {runtime: 120}
   resize: {runtime: 120}
   augment: {runtime: 240}
-  trunk: {runtime: 240}
-  finetune: {runtime: 1440, mem_mb: 16000}
-  features: {runtime: 240}
-  embed: {runtime: 240}
   measure: {runtime: 120}
   classify: {runtime: 240}
+  # These use a GPU.
+  check_card: {runtime: 30}
+  activations: {runtime: 240}
+  finetune: {runtime: 1440, mem_mb: 16000}
+  features: {runtime: 240}
   unet: {runtime: 240}
-  detect: {runtime: 240}
-  flag: {runtime: 240}
+  score_segmenter: {runtime: 60}
+  detector: {runtime: 240}
+  score_screener: {runtime: 240}
   external: {runtime: 240}
+  explain: {runtime: 60}
 slurm-init-seconds-before-status-checks: 5
 latency-wait: 60 # for a shared file system
 # As in the default profile.

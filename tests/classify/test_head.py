@@ -12,6 +12,7 @@ from papflow.classify.discriminant import discriminants
 from papflow.classify.fit import as_arrays, calibrate, fit_head
 from papflow.classify.head import forest_votes, probabilities, project, scores, softmax
 from papflow.classify.pca import fit_projection
+from papflow.specs.settings import HeadSettings
 
 
 def problem(classes, rows=300):
@@ -60,7 +61,7 @@ def test_a_few_right_answers_do_not_make_a_model_certain():
 
 def test_the_higher_mean_probability_wins_the_vote():
     x, y = problem(4, 600)
-    settings = {"heads": ["svm", "forest"], "c": [0.01, 1], "trees": 30}
+    settings = HeadSettings(["svm", "forest"], c=[0.01, 1], trees=30)
     head, _ = fit_head((x[:200], y[:200]), (x[200:300], y[200:300]), settings, 0, 1)
     p = probabilities(head, x[300:])
     assert (p["svm"].argmax(axis=1) != p["forest"].argmax(axis=1)).sum() > 20
@@ -85,7 +86,7 @@ def test_the_discriminant_is_scikit_learns_with_a_ridge(rows, ridge):
 
 def test_validation_rows_are_scored_before_the_head_is_refitted_on_them():
     x, y = np.random.default_rng(0).normal(size=(200, 500)), np.arange(200) % 2
-    settings = {"heads": ["discriminant"], "c": [1], "trees": 1}
+    settings = HeadSettings(["discriminant"], c=[1], trees=1)
     head, held_out = fit_head((x[:100], y[:100]), (x[100:], y[100:]), settings, 0, 1)
     assert (held_out.argmax(axis=1) == y[100:]).mean() < 0.65
     assert (scores(head, "discriminant", x[100:]).argmax(axis=1) == y[100:]).mean() > 0.8

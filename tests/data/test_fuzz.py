@@ -13,7 +13,7 @@ from papflow.data.geojson import list_geojson
 from papflow.data.qupath import read_places
 from papflow.data.sheet import read_sheet
 from papflow.data.sheet_listing import list_sheet
-from papflow.errors import PapflowError
+from papflow.specs.errors import PapflowError
 from tests.helpers import write_images
 
 LETTERS = "abcXYZ0123 éüñøÇßœ€-_/.,;|\t\"'\n"

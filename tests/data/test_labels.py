@@ -5,6 +5,7 @@ import json
 import pytest
 
 from papflow.data.audit import refusal
+from papflow.data.qupath import read_places
 from tests.helpers import draw_field, samples_of, save, write_images, write_rows
 
 SHAPE = (896, 1280)
@@ -69,6 +70,22 @@ def test_what_is_no_cell_is_counted_and_not_used(lab, extra, reason):
     assert sum(reason in why for _, why in samples.ignored) == len(ROWS)
 
 
+def test_a_nucleus_cut_in_two_is_one_and_two_merged_ones_are_two(tmp_path):
+    halves = feature("MultiPolygon", [square(50, 50, 7), square(66, 50, 7)], "HSIL")
+    merged = feature("MultiPolygon", [square(200, 50, 30), square(300, 50, 14)], "HSIL")
+    speck = feature("Polygon", square(400, 50, 0.5), "HSIL", plane={"z": 1})
+    (tmp_path / "a.geojson").write_text(json.dumps([halves, merged, speck]))
+    cells = [place for place in read_places(tmp_path / "a.geojson") if not place.reason]
+    assert [(place.point[0], place.plane) for place in cells] == [(50, 0), (200, 0), (300, 0)]
+
+
+def test_a_sheets_ignored_classes_and_true_points_in_one_corner(lab):
+    corner = [(f"{n}.png", *cell) for n in range(4) for cell in draw_field(n, SHAPE)[1]]
+    corner = [row for row in corner if row[1] < 400 and row[2] < 300]
+    rows = [["image", "x_center", "y_center", "label"], *corner, ["0.png", 9, 9, "Ignore*"]]
+    assert cells_of(samples_of(write_rows(lab / "s.csv", rows))) == sorted(corner)
+
+
 def test_a_plane_that_the_image_lacks_is_refused(lab):
     samples = annotate(lab, lambda x, y, c: [feature("Point", [x, y], c, plane={"z": 2})])
     assert "focal plane 2" in samples.problems[0]
@@ -102,6 +119,7 @@ def test_decimal_commas_are_read(lab):
         (["NILM", "LSIL", "HSIL"], ["abnormal"], "'abnormal' stands beside"),
         (["NILM", "LSIL", "HSIL"], ["normal"], "'normal'"),
         (["Parabasal", "Metaplastic", "Koilocytotic"], ["normal", "abnormal"], "stands beside"),
+        (["Basal-like", "Other"], ["basal_like"], "two names for one class"),
         (["NILM", "ASC-US"], ["ascus"], "two names for one class"),
     ],
 )

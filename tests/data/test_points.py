@@ -3,7 +3,7 @@ import json
 import pytest
 from PIL import ExifTags, Image
 
-from papflow.data.audit import facts
+from papflow.data.audit import summarise
 from papflow.data.sheet import read_sheet
 from tests.helpers import draw_field, samples_of, save, write_rows, write_slide
 
@@ -126,7 +126,7 @@ def test_points_on_a_turned_photograph_are_refused(tmp_path, rows):
 def test_no_screener_is_trained_if_the_test_set_has_one_side_only(tmp_path, rows):
     rows = [[*row, "test" * (row[0] == "0.png")] for row in rows if row[::3] != ["0.png", "NILM"]]
     samples = sheet(tmp_path, rows, header=[*HEADER, "split"])
-    assert samples.problems == [] and not facts(samples, "group")["screenable"]
+    assert samples.problems == [] and not summarise(samples, "group").screenable
 
 
 def test_text_that_we_guarded_reads_back_as_it_was(tmp_path):

@@ -8,8 +8,8 @@ import py7zr
 import pytest
 
 from papflow.data import public
-from papflow.errors import PapflowError
-from papflow.files import file_digest
+from papflow.io.files import file_digest
+from papflow.specs.errors import PapflowError
 from tests.helpers import draw_field, samples_of, save, write_images, write_rows
 
 

@@ -61,8 +61,8 @@ def test_blank_images_are_not_duplicates_of_one_another(tmp_path):
 )
 def test_the_level_is_the_one_really_split_at(tmp_path, header, ids, level, groups):
     rows = [f"{label},{ids(n)}" for n, label in two_classes(20)]
-    facts = audit.facts(samples_of(with_sheet(tmp_path, f"label,{header}", rows)), "group")
-    assert (facts["level"], facts["groups"]) == (level, groups)
+    dataset = audit.summarise(samples_of(with_sheet(tmp_path, f"label,{header}", rows)), "group")
+    assert (dataset.split_level, dataset.groups) == (level, groups)
 
 
 def test_classes_are_merged_dropped_and_ordered(tmp_path):

@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from papflow.data.sheet_listing import list_sheet
-from papflow.errors import PapflowError
+from papflow.specs.errors import PapflowError
 from tests.helpers import write_images
 
 CLEAN = """image,label,patient,mpp

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from papflow.data.roles import roles
+from papflow.data.partition import partition
 from papflow.data.split import split
 
 
@@ -14,8 +14,8 @@ def test_no_group_is_on_two_sides_and_every_class_is_on_all(seed):
     y = np.where(mixed, rng.integers(classes, size=len(groups)), groups % classes)
     fold = split(y, groups, 5, seed)
     tested = []
-    for run in [*range(5), "final"]:
-        sides = roles(fold, run)
+    for run in [*"01234", "final"]:
+        sides = partition(fold, run)
         assert sorted(np.concatenate(sides)) == list(range(len(y)))
         assert sum(len(set(groups[rows])) for rows in sides) == count
         assert all(len(set(y[rows])) == classes for rows in sides if len(rows))
@@ -26,7 +26,7 @@ def test_no_group_is_on_two_sides_and_every_class_is_on_all(seed):
 
 def test_single_images_are_dealt_three_one_one():
     y = np.repeat([0, 1], [50, 100])
-    sides = roles(split(y, np.arange(150), 5, 0), 4)
+    sides = partition(split(y, np.arange(150), 5, 0), "4")
     assert [np.bincount(y[rows]).tolist() for rows in sides] == [[30, 60], [10, 20], [10, 20]]
 
 

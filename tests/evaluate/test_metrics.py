@@ -10,7 +10,11 @@ from statsmodels.stats.proportion import proportion_confint
 from papflow.classify.head import softmax
 from papflow.evaluate.metrics import score
 from papflow.evaluate.paired import compare, sign_flip_test
-from papflow.evaluate.views import View, by_patient, normal_or_not
+from papflow.evaluate.predictions import Predictions, by_patient, normal_or_not
+
+
+def scores_of(y, called, p, groups, seed):
+    return score(Predictions([*map(str, range(p.shape[1]))], 0, y, called, p, groups), seed)
 
 
 def predictions(seed, classes, rows=200):
@@ -23,7 +27,8 @@ def predictions(seed, classes, rows=200):
 def test_metrics_agree_with_scikit_learn(seed, classes):
     y, p = predictions(seed, classes)
     called = p.argmax(axis=1)
-    overall, per_class = score(y, called, p, np.arange(len(y)) // 3, seed)
+    scores = scores_of(y, called, p, np.arange(len(y)) // 3, seed)
+    overall, per_class = scores.overall, scores.per_class
     confidence = p.max(axis=1) + 1e-9  # our bins include their lower edge
     right, stated = calibration_curve(called == y, confidence, n_bins=10)
     counts = np.histogram(confidence, np.linspace(0, 1, 11))[0]
@@ -58,7 +63,7 @@ def test_means_agree_with_scikit_learn_when_classes_are_absent(seed):
     rng = np.random.default_rng(seed)
     y, called = (rng.choice(rng.choice(5, 3, replace=False), 30) for _ in range(2))
     called = np.where(rng.random(30) < 0.8, y, called)
-    overall = score(y, called, np.eye(5)[called], np.arange(30), 0).overall
+    overall = scores_of(y, called, np.eye(5)[called], np.arange(30), 0).overall
     options = {"average": "macro", "zero_division": 0}
     expected = {
         "macro_f1": metrics.f1_score(y, called, **options),
@@ -73,12 +78,12 @@ def test_intervals_count_groups_not_images():
     called = p.argmax(axis=1)
     expected = proportion_confint((called == y).sum(), 400, method="wilson")
     tenfold = [values.repeat(10, axis=0) for values in (y, called, p, np.arange(400))]
-    assert score(*tenfold, 0).overall["accuracy"][1:] == pytest.approx(expected, abs=0.008)
+    assert scores_of(*tenfold, 0).overall["accuracy"][1:] == pytest.approx(expected, abs=0.008)
 
 
 def test_no_mistake_is_not_certainty():
     y = np.arange(120) % 2
-    overall = score(y, y, np.eye(2)[y], np.arange(120) // 10, 0).overall
+    overall = scores_of(y, y, np.eye(2)[y], np.arange(120) // 10, 0).overall
     assert overall["accuracy"][1:] == pytest.approx(proportion_confint(12, 12, method="beta"))
     assert np.isnan(overall["macro_f1"].low)
 
@@ -87,9 +92,9 @@ def test_paired_tests_agree_when_images_are_independent():
     first, second = np.random.default_rng(0).random((2, 300)) < [[0.8], [0.73]]
     result = compare(first, second, np.arange(300), 0)
     wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
-    assert (result["only_first_right"], result["only_second_right"]) == (wins, losses)
-    assert result["p_mcnemar"] == pytest.approx(binomtest(wins, wins + losses).pvalue)
-    assert result["p_grouped"] == pytest.approx(result["p_mcnemar"], abs=0.01)
+    assert (result.only_first_right, result.only_second_right) == (wins, losses)
+    assert result.p_mcnemar == pytest.approx(binomtest(wins, wins + losses).pvalue)
+    assert result.p_grouped == pytest.approx(result.p_mcnemar, abs=0.01)
 
 
 def test_the_grouped_test_matches_trying_every_swap():
@@ -103,9 +108,9 @@ def test_one_abnormal_image_decides_a_patient():
     y = np.array([0, 1, 0, 0, 2, 3, 2, 0, 1])
     p = 0.6 * np.eye(4)[y] + 0.1
     patients = np.array(list("aaaaabbcc"))
-    view = View(["flat", "round", "LSIL", "HSIL"], 2, y, y, p, patients)
-    pooled = by_patient(view, patients)
+    tested = Predictions(["flat", "round", "LSIL", "HSIL"], 2, y, y, p, patients)
+    pooled = by_patient(tested, patients)
     assert pooled.classes == ["normal", "LSIL", "HSIL"]
     assert pooled.y.tolist() == pooled.predicted.tolist() == [1, 2, 0]
     assert normal_or_not(pooled).p[:, 1] == pytest.approx([0.8, 0.8, 0.2])
-    assert by_patient(View(view.classes, 4, y, y, p, patients), patients) is None
+    assert by_patient(Predictions(tested.classes, 4, y, y, p, patients), patients) is None

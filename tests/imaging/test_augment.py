@@ -2,14 +2,19 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from papflow.data.roles import balancing_copies, most_copies, roles, trainable
-from papflow.imaging.augment import augment, pipelines
-from papflow.imaging.batches import Versions, training_batches, write_array
+from papflow.data.partition import balancing_copies, most_copies, partition, trainable
+from papflow.imaging.augment import augmented, pipelines
 from papflow.imaging.resize import resize
 from papflow.imaging.transform import mask_transform, paper_transform
-from tests.helpers import texture
+from papflow.io.store import Index, Store, StoreWriter
+from papflow.networks.batches import Task, training_batches
+from tests.helpers import store_of, texture
 
 IMAGE = texture(0, (200, 120, 60), (64, 64))
+
+
+def augment(image, names, count, digest, seed):
+    return np.stack([augmented(image, digest, copy + 1, names, seed) for copy in range(count)])
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -50,13 +55,13 @@ def test_a_mask_moves_with_its_image():
         assert (np.abs(image[..., :1] - levels).argmin(axis=2) == moved).mean() > 0.98
 
 
-def test_batches_hold_the_versions_of_the_training_rows_and_no_others():
-    ids = np.arange(10)
-    index = np.array([(sample, copy) for sample in ids for copy in (1, 2)])
-    source = Versions(ids * 100, index @ [100, 1], index)
-    train = np.array([1, 4, 5, 8])
-    rows = np.flatnonzero(trainable(*source.rows(), train, 0 * ids, None))
-    batches = list(training_batches(source, ids, rows, 4, 3, [0], None, 2))
+def test_batches_hold_the_versions_of_the_training_rows_and_no_others(tmp_path):
+    ids, train = np.arange(10), np.array([1, 4, 5, 8])
+    index = store_of(tmp_path, ids * 100).index.copies(np.full(10, 2))
+    StoreWriter(tmp_path / "copies", index, "", [], tmp_path).fill(index.row * 100 + index.copy)
+    images = Store(tmp_path / "store", tmp_path / "copies")
+    items = np.flatnonzero(trainable(images.index, train, 0 * ids, None))
+    batches = list(training_batches(Task(images, ids, items, ids, 1, None, None), 4, 3, [0], 2))
     values, samples = (np.concatenate(part) for part in zip(*batches, strict=True))
     assert sorted(values) == [row * 100 + copy for row in train for copy in range(3)]
     assert (values // 100 == samples).all()
@@ -68,7 +73,7 @@ def test_balancing_gives_the_papers_counts_from_training_rows_alone():
     copies = balancing_copies(y, train, 3)
     assert np.bincount(y[train], 1 + copies[train]).tolist() == [1144, 1152, 1176, 1175]
     sample, copy = np.divmod(np.arange(len(y) * 30), 30)
-    kept = sample[trainable(sample, copy, train, y, 3)]
+    kept = sample[trainable(Index(sample, sample, copy), train, y, 3)]
     assert np.bincount(y[kept]).tolist() == [1144, 1152, 1176, 1175]
     assert len({one.tobytes() for one in augment(IMAGE, ["affine"], 24, "ab", 0)}) == 24
 
@@ -79,17 +84,13 @@ def test_every_run_finds_all_the_copies_that_its_own_rows_call_for(seed):
     fold = np.repeat(np.arange(5), 60)
     y = np.concatenate([rng.permutation(60) < rng.integers(1, 30) for _ in range(5)]).astype(int)
     stored = most_copies(y, fold, 2)
-    for run in [*range(5), "final"]:
-        train = roles(fold, run).train
+    for run in [*"01234", "final"]:
+        train = partition(fold, run).train
         assert (stored[train] >= balancing_copies(y, train, 2)[train]).all()
 
 
 def test_batches_do_not_depend_on_threads(tmp_path):
-    write_array(tmp_path / "a.npy", (8, 48, 48, 3), (texture(seed) for seed in range(8)))
-    source, rows = Versions.open({"originals": tmp_path / "a.npy"}), np.arange(8)
-    assert (source[7] == texture(7)).all()
-    one, four = (
-        [x for x, _ in training_batches(source, rows, rows, 2, 4, [3], paper_transform, threads)]
-        for threads in (1, 4)
-    )
+    images, rows = store_of(tmp_path, [texture(seed) for seed in range(8)]), np.arange(8)
+    task = Task(images, rows, rows, rows, 48, None, paper_transform)
+    one, four = ([x for x, _ in training_batches(task, 2, 4, [3], threads)] for threads in (1, 4))
     assert np.array_equal(one, four)

@@ -4,7 +4,8 @@ import pytest
 import tifffile
 
 from papflow.imaging.resize import scale_to
-from papflow.imaging.scan import around, open_scan, window
+from papflow.imaging.windows import around, window
+from papflow.io.images.read import open_scan
 from tests.helpers import save, texture, write_slide
 
 IMAGE = texture(0, size=(600, 800))

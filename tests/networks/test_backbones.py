@@ -1,24 +1,26 @@
 import shutil
+from dataclasses import replace
 
 import keras
 import numpy as np
 import pytest
 
-from papflow.errors import PapflowError
-from papflow.imaging.batches import Versions
 from papflow.imaging.transform import paper_transform
 from papflow.networks.backbones import add_head, build
-from papflow.networks.train import Task, set_precision, train
+from papflow.networks.batches import Task
+from papflow.networks.device import KerasDevice
+from papflow.networks.train import Trainer, set_precision
 from papflow.networks.unet import build_unet
-from papflow.params import HOME, read, validate
-from tests.helpers import texture
+from papflow.specs.errors import PapflowError
+from papflow.specs.params import HOME, read, validate
+from papflow.specs.settings import NetworkSettings
+from tests.helpers import store_of, texture
 
-PAPER = validate(read(HOME / "params.yaml"))["methods"]["progressive"]
+PAPER = validate(read(HOME / "params.yaml")).methods["progressive"]
 
 
-def network(backbone, **changes):
-    plain = {"pretrained": False, "freeze_through": None, "outputs": [], "pool": ["max"]}
-    return plain | {"backbone": str(backbone)} | changes
+def network(name, **changes):
+    return replace(NetworkSettings(str(name), False, None, [], ["max"], None), **changes)
 
 
 def count(weights):
@@ -30,21 +32,21 @@ def count(weights):
     [("vgg16", 15_251_269, 7_612_933), ("resnet152", 60_486_533, 37_222_405)],
 )
 def test_the_papers_networks_have_its_counts_and_train_at_1024_px(tmp_path, name, total, trainable):
-    trunk, top = build(PAPER["networks"][name] | {"pretrained": False}, 1024)
-    head, features = add_head(trunk.output_shape[1:], top, 5, 0.5)
-    model = keras.Model(trunk.input, head(trunk.output))
+    base, top = build(replace(PAPER.networks[name], pretrained=False), 1024)
+    head = add_head(base.output_shape[1:], top, 5, 0.5)
+    model = keras.Model(base.input, head(base.output))
     assert (count(model.weights), count(model.trainable_weights)) == (total, trainable)
-    assert features.output_shape == (None, 1024)
+    assert head.get_layer("features").output.shape == (None, 1024)
 
-    frozen, first = trunk.get_weights(), top.get_weights()[0]
-    images = Versions(np.stack([texture(seed, size=(1024, 1024)) for seed in range(2)]))
-    settings = PAPER["finetune"] | {"epochs": 1, "precision": "float32"}
+    frozen, first = base.get_weights(), top.get_weights()[0]
+    images = store_of(tmp_path, [texture(seed, size=(1024, 1024)) for seed in range(2)])
+    settings = replace(PAPER.finetune, epochs=1, precision="float32")
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     task = Task(images, np.arange(2), np.arange(2), np.arange(1), 1024, loss, paper_transform)
-    train(model, task, settings, 0, tmp_path, 1, print)
+    Trainer(settings, 0, KerasDevice("CPU", "float32", 1), tmp_path, print).train(model, task)
     shutil.rmtree(tmp_path)  # the checkpoint is most of a gigabyte
     assert np.abs(top.get_weights()[0] - first).max() == pytest.approx(1e-4, rel=0.05)
-    assert all(map(np.array_equal, frozen, trunk.get_weights()))
+    assert all(map(np.array_equal, frozen, base.get_weights()))
 
 
 @pytest.mark.parametrize(
@@ -52,20 +54,20 @@ def test_the_papers_networks_have_its_counts_and_train_at_1024_px(tmp_path, name
     [("VGG16", "vgg16", "block1_conv1"), ("MobileNet", "mobilenet", "conv1")],
 )
 def test_each_application_gets_its_own_preprocessing(name, module, layer):
-    trunk, _ = build(network(name, outputs=[layer]), 32)
+    base, _ = build(network(name, outputs=[layer]), 32)
     images = texture(0, (200, 120, 60), (32, 32))[None]
     prepared = getattr(keras.applications, module).preprocess_input(images.astype(np.float32))
-    expected = trunk.get_layer("frozen")(prepared)
-    assert np.asarray(trunk(images)) == pytest.approx(np.asarray(expected), abs=1e-3)
+    expected = base.get_layer("frozen")(prepared)
+    assert np.asarray(base(images)) == pytest.approx(np.asarray(expected), abs=1e-3)
 
 
 def test_a_local_preset_brings_its_weights_and_preprocessing(tiny_backbone):
     import keras_hub
 
-    trunk, top = build(network(tiny_backbone, pretrained=True, freeze_through="pool1_pool"), 48)
+    base, top = build(network(tiny_backbone, pretrained=True, freeze_through="pool1_pool"), 48)
     images = texture(0)[None]
     whole = keras_hub.models.Backbone.from_preset(str(tiny_backbone))(images / 64 - 2)
-    assert np.asarray(top(trunk(images))) == pytest.approx(np.max(whole, axis=(1, 2)), abs=1e-4)
+    assert np.asarray(top(base(images))) == pytest.approx(np.max(whole, axis=(1, 2)), abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +81,7 @@ def test_a_local_preset_brings_its_weights_and_preprocessing(tiny_backbone):
 )
 def test_wrong_backbone_settings(tiny_backbone, changes, cause):
     with pytest.raises(PapflowError, match=cause):
-        build(network(tiny_backbone) | changes, 32)
+        build(network(tiny_backbone, **changes), 32)
 
 
 def test_a_failed_download_is_an_error(monkeypatch):
@@ -93,7 +95,7 @@ def test_a_failed_download_is_an_error(monkeypatch):
 
 @pytest.mark.parametrize("precision", ["float32", "mixed_bfloat16"])
 def test_the_unet_treats_each_image_on_its_own(tiny_backbone, precision):
-    model = build_unet(network(tiny_backbone, outputs=["conv1_relu", "stack1_block0_out"]), 32)
+    model = build_unet(str(tiny_backbone), ["conv1_relu", "stack1_block0_out"], 32)
     set_precision(model, precision)
     images = np.stack([texture(seed, (60 * seed,) * 3, (32, 32)) for seed in range(3)])
     assert np.asarray(model(images))[:1] == pytest.approx(np.asarray(model(images[:1])), abs=1e-2)

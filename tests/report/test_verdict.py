@@ -72,5 +72,5 @@ def test_terms_are_given_where_they_are_known_and_never_guessed(study):
     assert "Weights: local weights: not known" in card and "on their owners' terms" in card
     assert "Apache-2.0" in weights_terms("hf://timm/convnext_tiny.fb_in22k/model.safetensors")
     assert "not known" in weights_terms("hf://timm/convnext_tiny.other")
-    sipakmed, cric = data_terms({"layout": "SIPaKMeD cells", "joined": ["CRIC"]})
+    sipakmed, cric = data_terms(["SIPaKMeD cells", "CRIC"])
     assert "experimental use" in sipakmed and "CC BY 4.0" in cric

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from papflow.imaging.base import UnreadableError
-from papflow.imaging.scan import open_scan
-from papflow.screen.bethesda import labels
-from papflow.screen.cases import find_sources
+from papflow.io.images.read import open_scan
+from papflow.io.images.scan import UnreadableError
+from papflow.review.bethesda import labels
+from papflow.screen.cases import find_case_files
 from papflow.screen.detect import APART, distinct
 from papflow.screen.fit import flag_threshold
 from papflow.screen.tiles import tiles_of
@@ -58,7 +58,9 @@ def test_what_a_case_is(tmp_path):
     write_slide(tmp_path / "a/s.tif", texture(0, size=(300, 300)))
 
     def cases(*inputs):
-        found = Counter(one.case for one in find_sources([tmp_path / name for name in inputs])[0])
+        found = Counter(
+            one.case for one in find_case_files([tmp_path / name for name in inputs])[0]
+        )
         return [(c.name.removeprefix(f"{tmp_path}/"), c.kind, n) for c, n in found.items()]
 
     folders = [("a", "folder", 2), ("a/s.tif", "slide", 1), ("b", "folder", 1)]
@@ -79,7 +81,7 @@ def test_a_sheet_in_the_folder_gives_patients_and_a_missing_file_stops_no_other(
     write_images(tmp_path, ["a/1.png", "b/1.png", "c/1.png"])
     rows = [["image", "patient"], ["a/1.png", "P1"], ["b/1.png", "P1"], ["gone.png", "P2"]]
     write_rows(tmp_path / "s.csv", rows)
-    sources = find_sources([tmp_path])[0]
+    sources = find_case_files([tmp_path])[0]
     assert [source.case.name for source in sources] == ["P1", "P1", "P2", "c"]
     assert "was not found" in sources[2].problem
 
@@ -99,7 +101,7 @@ def test_all_that_might_be_an_image_is_a_source_even_a_closed_folder(tmp_path, m
 
     for name in ("scandir", "listdir"):
         monkeypatch.setattr(os, name, guarded(getattr(os, name)))
-    sources, skipped = find_sources([tmp_path])
+    sources, skipped = find_case_files([tmp_path])
     names = [source.case.name for source in sources]
     assert (names, skipped) == (["a.png", "b.qptiff", "c.avs", "d.sdpc", "closed"], 2)
     with pytest.raises(UnreadableError, match="Permission denied"):

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from papflow.data.demo import CLASSES, draw_cell
-from papflow.imaging.read import read_image
 from papflow.imaging.resize import shrink
+from papflow.io.images.read import read_image
 from papflow.segment.doubt import doubt_image, doubt_mask, is_field
 from papflow.segment.scheme import segment_cell
 

@@ -5,10 +5,10 @@ from skimage import segmentation
 
 from papflow.data.demo import CLASSES, draw_cell
 from papflow.evaluate.overlap import FIGURES, overlap
-from papflow.imaging.masks import read_mask
+from papflow.imaging.contour import chan_vese
 from papflow.imaging.prepare import enhance, keep_cells
-from papflow.imaging.read import read_image
-from papflow.segment.contour import chan_vese
+from papflow.io.images.masks import read_mask
+from papflow.io.images.read import read_image
 from papflow.segment.scheme import segment_cell
 from tests.helpers import texture
 

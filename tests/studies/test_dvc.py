@@ -3,14 +3,16 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
+from textwrap import dedent, indent
 
 import pytest
 import yaml
 
-from papflow.params import HOME, override, read
+from papflow.specs.params import HOME, override, read
 from tests.helpers import (
     COLOURS,
     class_folders,
@@ -121,6 +123,9 @@ def test_a_queued_experiment_finds_untracked_data_and_trains_nothing(repo):
     rows = {row["Experiment"]: row for row in rows_of(repo.root.parent / "shown.csv")}
     assert rows["queued"]["methods.small.classify.trees"] == "3"
     assert 0 <= float(rows["queued"]["small.accuracy"]) <= 1
+    (line,) = re.findall("^dvc exp show --.*", (HOME / "docs/running.md").read_text(), re.M)
+    table = command(*shlex.split(line), "--csv", cwd=repo.root).splitlines()
+    assert "small.accuracy" in table[0] and "trees" in table[0] and table[0].count(",") < 12
 
 
 def test_a_clone_that_pulls_trains_nothing(repo):
@@ -138,6 +143,18 @@ def test_a_clone_that_pulls_trains_nothing(repo):
     assert "resize" in ran and "finetune" not in ran
 
 
+def test_a_clone_deals_new_images_around_the_split_that_it_pulled(repo):
+    clone, tables = Repo(repo.root.parent / "clone"), []
+    for one in (repo, clone):
+        one.set("run=[colour]")
+        save(one.root / "data/lab/HSIL/a_first.png", texture(299, COLOURS["HSIL"]))
+        before = {row["path"]: row for row in rows_of(one.root / "results/files.csv")}
+        one.ran()
+        tables.append({row["path"]: row for row in rows_of(one.root / "results/files.csv")})
+        assert before.items() < tables[-1].items()
+    assert tables[0] == tables[1]
+
+
 def test_a_commit_records_the_data_that_its_results_came_from(repo, monkeypatch):
     repo.set("run=[colour]")
     added = save(repo.root / "data/lab/NILM/added.png", texture(300, COLOURS["NILM"]))
@@ -147,7 +164,7 @@ def test_a_commit_records_the_data_that_its_results_came_from(repo, monkeypatch)
     repo("dvc repro")
     repo.commit("grown")
     repo("dvc checkout --force")
-    assert added.exists() and "nfiles: 25" in (repo.root / "data/lab.dvc").read_text()
+    assert added.exists() and "nfiles: 26" in (repo.root / "data/lab.dvc").read_text()
 
     shutil.copytree(repo.root / "data/lab", repo.root / "images")
     repo("dvc add images")
@@ -192,6 +209,22 @@ def test_results_follow_the_code_and_prune_keeps_the_current_ones(repo):
     repo("papflow prune results")
     assert len(list(repo.root.glob("results/steps/evaluate/*"))) == 1
     assert repo.ran() == {"samples"}
+
+
+def test_the_manuals_new_step_runs_and_nothing_else_does(repo):
+    text = (HOME / "docs/architecture.md").read_text()
+    record, script, rule, planned = map(dedent, re.findall(r"```python\n(.*?) *```", text, re.S))
+
+    def insert(file, new, before):
+        (repo.root / file).write_text((repo.root / file).read_text().replace(before, new + before))
+
+    insert("src/papflow/specs/steps.py", record, "KINDS = ")
+    (repo.root / "src/papflow/steps/class_means.py").write_text(script)
+    insert("rules/results.smk", rule, "rule report:")
+    insert("workflow/plan/study.py", "ClassMeans, ", "Evaluate, Report")
+    insert("workflow/plan/study.py", indent(planned, "    "), "    return Plan")
+    assert repo.ran() == {"samples", "class_means"}
+    assert len(json.loads((repo.root / "results/extras/class_means.json").read_text())) == 2
 
 
 def test_a_misspelt_key_stops_the_run_before_any_job(repo):

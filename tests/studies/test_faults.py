@@ -9,9 +9,9 @@ import time
 import pytest
 import yaml
 
-from papflow.files import read_json, walk
+from papflow.io.files import read_json, walk
 from tests.helpers import class_folders, command, kill, start, tiny_methods
-from workflow.terminal import on_failure
+from workflow.engine.terminal import on_failure
 
 RUN = ["run", "data", "--params", "params.yaml", "--cores", "1", "--out"]
 EPOCHS = 12
@@ -56,7 +56,7 @@ def test_kill_9_loses_at_most_an_epoch_and_changes_no_result(root):
     """It is killed once in each of some steps, or in every step."""
     out, epochs = root / "killed", []
     rules = {folder.name for folder in (root / "out/logs").iterdir()} - {"finetune"}
-    rules &= rules if "PAPFLOW_TEST_SLOW" in os.environ else {"samples", "graft", "report"}
+    rules &= rules if "PAPFLOW_TEST_SLOW" in os.environ else {"samples", "backbone", "report"}
     training = True
     while rules or training:
         process = start(*RUN, out, cwd=root)
@@ -84,7 +84,7 @@ def test_a_step_that_is_made_again_takes_all_that_rests_on_it_along(root):
     (network,) = out.glob("steps/finetune/*/done.json")
     printed = command("papflow", *RUN, out, "--", "-f", network.relative_to(out), cwd=root)
     printed += command("papflow", *RUN, out, cwd=root)
-    later = ["features", "pca", "classify", "evaluate", "explain", "model", "report"]
+    later = ["features", "classify", "evaluate", "explain", "model", "report"]
     ran = re.findall(r"\[(\w+).*\] done in", printed)
     assert sorted(ran) == sorted(["samples", "finetune", *later])
     printed = command("papflow", *RUN, out, "--", "-R", "finetune", cwd=root)

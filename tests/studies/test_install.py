@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from papflow.params import HOME
+from papflow.specs.params import HOME
 from tests.helpers import command, draw_field, rows_of, save, write_points_study
 
 HERE = ("wheel", "{}.{}".format(*sys.version_info))

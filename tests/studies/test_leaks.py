@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from tests.helpers import command, predictions_of, save, texture, tiny_methods
+from tests.helpers import command, predictions_of, rows_of, save, texture, tiny_methods
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +62,29 @@ def test_a_split_by_image_does_leak_and_the_report_says_so(root):
     assert run(root, "--method", "rote", "--set", "split.by=image")["rote"]["accuracy"] > 0.65
     page = (root / "out/report.html").read_text()
     assert "flatters the model" in page and "new patients" not in page
+
+
+def test_a_grown_study_reads_only_its_new_images_and_scores_as_one_made_anew(root):
+    """`rote` has stored copies, and the probe a network."""
+    run(root, "--method", "rote")
+    known = {file.name for file in root.glob("out/*/*/*/*/*.ids")}
+    for image in range(2):
+        save(root / f"data/HSIL/a_{image}.png", texture(2000 + image))
+    (root / "anew").mkdir()
+    shutil.copy(root / "out/split.json", root / "anew")
+    (root / "anew/.papflow-run").touch()
+    run(root, "--method", "rote")
+    made = {file for file in root.glob("out/*/*/*/*/*.ids") if file.name not in known}
+    counts = {(file.parts[-4], len(file.read_text().split())) for file in made}
+    assert counts == {
+        ("resize", 2),
+        ("augment", 4),
+        ("measure", 2),
+        ("measure", 6),
+        ("features", 2),
+    }
+    run(root, "--method", "rote", "--out", "anew")
+    grown, anew = (rows_of(root / name / "predictions.csv") for name in ("out", "anew"))
+    assert [float(row["p_HSIL"]) for row in grown] == pytest.approx(
+        [float(row["p_HSIL"]) for row in anew], abs=1e-4
+    )

@@ -6,9 +6,9 @@ import yaml
 from PIL import Image
 
 from papflow.data.demo import write_demo
-from papflow.imaging.masks import read_mask
 from papflow.inference.predict import Model
-from papflow.params import HOME, read
+from papflow.io.images.masks import read_mask
+from papflow.specs.params import HOME, read
 from tests.helpers import command, predictions_of, rows_of, tiny_methods, write_onnx_backbone
 
 

@@ -10,10 +10,10 @@ import yaml
 from sklearn import metrics
 
 from papflow.data.demo import write_demo
-from papflow.errors import PapflowError
-from papflow.files import lock_results, walk
-from papflow.imaging.read import read_image
 from papflow.inference.predict import Model
+from papflow.io.files import lock_results, walk
+from papflow.io.images.read import read_image
+from papflow.specs.errors import PapflowError
 from tests.helpers import browser_page, command, predictions_of, rows_of, save, tiny_methods
 
 ODD = "=1+1 <script>$x$</script>"
@@ -90,7 +90,11 @@ def test_predict_keeps_a_row_for_every_file_and_needs_no_tensorflow(study, tmp_p
     words = ["predict", study / "out/models/small", folder.parent, "gone.png", "--out", "p.csv"]
     code = "import sys; sys.modules.update(tensorflow=None, keras=None, sklearn=None, pandas=None)"
     command(
-        sys.executable, "-c", f"{code}; import papflow.cli as c; c.main()", *words, cwd=tmp_path
+        sys.executable,
+        "-c",
+        f"{code}; import papflow.commands.cli as c; c.main()",
+        *words,
+        cwd=tmp_path,
     )
     rows = {row["path"].rpartition("/")[2]: row for row in rows_of(tmp_path / "p.csv")}
     assert len(rows) == cells + 4
@@ -178,8 +182,8 @@ def test_out_is_never_a_folder_of_the_users_or_of_a_running_study(study):
     ("method", "step"),
     [
         ("progressive", "finetune resnet152, 1024 px, run 0"),
-        ("fusion", "embed googlenet, 224 px, enhance, contour"),
-        ("morphometry", "outline GrabCut"),
+        ("fusion", "features googlenet, 224 px, enhance, contour"),
+        ("morphometry", "score_segmenter GrabCut"),
     ],
 )
 def test_each_papers_experiment_as_a_dry_run(tmp_path, method, step):

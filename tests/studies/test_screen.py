@@ -21,6 +21,7 @@ from tests.helpers import (
     save,
     start,
     write_points_study,
+    write_rows,
     write_slide,
 )
 
@@ -168,9 +169,24 @@ def test_a_killed_batch_goes_on_where_it_was(root, tmp_path):
     assert not (tmp_path / "killed/cells.csv").exists()
     done[0].write_text("[[1, 2")  # a line that was cut short
     done[1].write_text(done[1].read_text().replace(".0,", ".00,"))
+    screen(root, "lab/9.png", "--out", tmp_path / "killed")  # another batch in between
     command("papflow", *words, tmp_path / "killed", cwd=root)
     assert ".00," in done[1].read_text()
-    assert rows_of(tmp_path / "killed/cells.csv") == rows_of(tmp_path / "whole/cells.csv")
+    killed, whole = (
+        sorted([*(row | {"case": ""}).values()] for row in rows_of(tmp_path / name / "cells.csv"))
+        for name in ("killed", "whole")
+    )
+    assert killed == whole
+
+
+def test_two_sheets_patients_are_not_merged_against_their_details(root, tmp_path):
+    for site in "AB":
+        rows = [["image", "patient", "site"], [root / f"lab/{ord(site) % 2}.png", 1, site]]
+        write_rows(tmp_path / f"{site}.csv", rows)
+    screen(root, tmp_path / "A.csv", "--out", tmp_path / "out")
+    assert "differ in 'site'" in screen(
+        root, tmp_path / "B.csv", "--out", tmp_path / "out", ok=False
+    )
 
 
 def test_the_review_page_in_a_browser(root, batch, tmp_path):

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.helpers import class_folders, command, start
+from tests.helpers import class_folders, command, pretend_gpu, start
 
 pytestmark = pytest.mark.skipif("PAPFLOW_TEST_SLURM" not in os.environ, reason="needs a Slurm")
 SLURM = ["--slurm", "--cores", "2", "--", "--slurm-no-account", "--slurm-status-command", "squeue"]
@@ -18,7 +18,8 @@ def jobs(out):
     return [line for line in lines if f"WorkDir={out} " in line]
 
 
-def test_the_demo(tmp_path):
+def test_the_demo(tmp_path, monkeypatch):
+    pretend_gpu(tmp_path, monkeypatch)
     out, methods = tmp_path / "out", ["--method", "recommended", "--method", "progressive-lite"]
     with (tmp_path / "printed").open("w") as printed:
         process, most = (
@@ -38,12 +39,14 @@ def test_the_demo(tmp_path):
     assert len(training) == 4
     for job in training:
         assert "TimeLimit=1-00:00:00" in job and "gpu:1" in job and "=16000M" in job
+        assert "Partition=cards " in job
     assert not any("gpu" in job.replace(str(out), "") for job in jobs(out) if "rule_report" in job)
 
 
-def test_a_failed_jobs_cause_reaches_the_terminal(tmp_path):
+def test_a_failed_jobs_cause_reaches_the_terminal(tmp_path, monkeypatch):
+    pretend_gpu(tmp_path, monkeypatch)
     (class_folders(tmp_path / "data") / "NILM/NILM0_0.png").write_text("no image")
     printed = command(
         "papflow", "run", "data", "--out", "Ann's lab (2)", *SLURM, cwd=tmp_path, ok=False
     )
-    assert "NILM0_0.png: it is not an" in printed
+    assert "NILM0_0.png: it is damaged" in printed

@@ -1,36 +1,39 @@
 import numpy as np
 import pytest
 
-from workflow.keys import REGENERABLE, Step, upstream
-from workflow.outdated import outdated
+from papflow.specs.steps import KINDS
+from workflow.engine.keys import Step
+from workflow.engine.outdated import outdated
 
 
 def graph(**inputs):
     """Each step by its rule's name, and a lineage for each as one unbroken run leaves it."""
     steps, done = {}, {}
     for rule, names in inputs.items():
-        steps[rule] = Step(rule, rule, "", {name: steps[name] for name in names.split()})
+        steps[rule] = Step(
+            KINDS[rule], rule, rule, "", upstream=[steps[one] for one in names.split()]
+        )
         make(steps[rule], done, "first")
     return steps, done
 
 
 def make(step, done, token):
-    pairs = {pair for one in upstream(step) for pair in done[one].items()}
+    pairs = {pair for one in step.upstream for pair in done[one].items()}
     assert len(pairs) == len(dict(pairs)), "it would mix two makings of one step"
-    done[step] = dict(pairs) | ({} if step.rule in REGENERABLE else {step.key: token})
+    done[step] = dict(pairs) | ({step.key: token} if step.inputs.kept else {})
 
 
 def study():
     return graph(
         resize="",
         backbone="",
-        trunk="resize backbone",
-        finetune="trunk backbone",
-        features="trunk finetune",
+        activations="resize backbone",
+        finetune="activations backbone",
+        features="activations finetune",
         classify="features",
-        colour="resize",
+        measure="resize",
         model="finetune classify",
-        report="classify colour",
+        report="classify measure",
     )
 
 
@@ -38,11 +41,11 @@ def study():
     ("deleted", "forced", "expected"),
     [
         ("", "", ""),
-        ("resize trunk finetune", "", ""),
-        ("resize trunk colour report", "", "resize colour report"),
+        ("resize activations finetune", "", ""),
+        ("resize activations measure report", "", "resize measure report"),
         ("", "finetune", "finetune features classify model report"),
         ("finetune model", "", "finetune features classify model report"),
-        ("trunk", "features", "trunk features classify model report"),
+        ("activations", "features", "activations features classify model report"),
     ],
 )
 def test_what_runs(deleted, forced, expected):
@@ -51,7 +54,7 @@ def test_what_runs(deleted, forced, expected):
         del done[steps[name]]
     wanted, forced = [steps["model"], steps["report"]], {steps[name] for name in forced.split()}
     found = outdated(steps.values(), wanted, forced, done.get)
-    assert {step.rule for step in found} == set(expected.split())
+    assert {step.key for step in found} == set(expected.split())
 
 
 @pytest.mark.parametrize("seed", range(40))

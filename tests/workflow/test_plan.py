@@ -1,87 +1,108 @@
 """Which steps a change reruns. The studies check the same with real runs."""
 
+import re
 import shutil
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 import pytest
 
 from papflow.data import audit
-from papflow.params import HOME, override, read, validate
-from tests.helpers import class_folders, samples_of
-from workflow import keys
-from workflow.methods import local_digest
-from workflow.plan import Plan
+from papflow.specs.dataset import Audit, Classes
+from papflow.specs.params import HOME, override, read, validate
+from papflow.specs.steps import KINDS
+from tests.helpers import class_folders, command, samples_of
+from workflow.engine import fingerprint
+from workflow.plan.context import local_digest
+from workflow.plan.study import plan_study
 
 FROM_EVALUATE = {"evaluate", "model", "segmenter", "report"}
 FROM_CLASSIFY = {"classify", "explain"} | FROM_EVALUATE
-FROM_FINETUNE = {"finetune", "features", "pca"} | FROM_CLASSIFY
+FROM_FINETUNE = {"finetune", "features"} | FROM_CLASSIFY
 
 
 @pytest.fixture(scope="module")
 def plan(tmp_path_factory):
     data = class_folders(tmp_path_factory.mktemp("data"))
-    facts = audit.facts(samples_of(data, "data.group_pattern=(.*)_"), "group")
-    facts["segmentable"] = True
+    dataset = audit.summarise(samples_of(data, "data.group_pattern=(.*)_"), "group")
 
-    def make(*assignments, columns=(), versions=()):
+    def make(*assignments, columns=(), versions=(), **about):
         assignments = ["data.source=x", "run=[progressive-lite]", *assignments]
-        params = validate(override(read(HOME / "params.yaml"), assignments))
+        settings = validate(override(read(HOME / "params.yaml"), assignments))
         digests = defaultdict(str, {"fold_by_image": "other"} | dict(columns))
-        study = {"facts": facts, "columns": digests, "versions": dict(versions)}
-        return Plan(params, study | {"digest": "", "headline_versions": {}}).steps
+        own = replace(dataset, segmentable=True, **about)
+        return plan_study(settings, Audit(own, digests, "", dict(versions), {})).graph.steps
 
     return make
 
 
 def changed(before, after):
-    return {step.rule for key, step in after.items() if key not in before}
+    return {step.inputs.rule for name, step in after.items() if name not in before}
+
+
+def of_rule(steps, rule):
+    return [step for step in steps.values() if step.inputs.rule == rule]
 
 
 def test_the_papers_method_plans_its_full_graph(plan):
-    steps = plan("run=[progressive]").values()
-    training = [step.args for step in steps if step.rule == "finetune"]
-    assert [args["size"] for args in training] == [224, 224, 512, 512, 1024, 1024]
-    for before, after in zip(training, training[2:], strict=False):
-        assert after["start"].args is before
-    assert {len(step.args["pipelines"]) for step in steps if step.rule == "augment"} == {10}
-    assert "trunk" not in {step.rule for step in steps}
+    steps = plan("run=[progressive]")
+    training = of_rule(steps, "finetune")
+    assert [step.inputs.size for step in training] == [224, 224, 512, 512, 1024, 1024]
+    assert [step.inputs.start for step in training[2:]] == [step.path for step in training[:4]]
+    assert {len(step.inputs.pipelines) for step in of_rule(steps, "augment")} == {10}
+    assert not of_rule(steps, "activations")
 
 
 def test_fusion_plans_the_papers_eighteen_results_from_six_sets_of_features(plan):
-    steps = list(plan("run=[fusion]").values())
-    (method,) = next(step for step in steps if step.rule == "evaluate").args["methods"]
+    steps = plan("run=[fusion]")
+    (method,) = of_rule(steps, "evaluate")[0].inputs.methods
     results = [
-        sum(len(step.args["heads"]) for step in approach["classify"].values())
-        for approach in method["approaches"]
+        sum(len(steps[path.name].inputs.head.heads) for path in approach.classify.values())
+        for approach in method.approaches
     ]
     assert results == [3, 3, 6, 6]
-    assert sum(step.rule in ("features", "embed") and "224 px" in step.title for step in steps) == 6
-    headline = method["iterations"][-1]["classify"].args
-    assert headline["heads"] == ["forest"]
-    assert [step.title.split()[1] for step in headline["pca"].args["features"]["0"]] == [
-        "resnet50,",
-        "vgg19,",
-    ]
+    assert sum("224 px" in step.title for step in of_rule(steps, "features")) == 6
+    headline = steps[method.sizes[-1].classify.name]
+    assert headline.inputs.head.heads == ["forest"]
+    assert [step.title.split()[1] for step in headline.upstream] == ["resnet50,", "vgg19,"]
+
+
+def test_the_rules_and_their_picture_show_the_graph_that_is_planned(plan, tmp_path):
+    methods = "run=[progressive, progressive-lite, fusion, morphometry]"
+    changes = "methods.probe.measure=[colour]", "methods.colour.augment=[flip]"
+    steps = plan(methods, *changes, screenable=True, external=Classes([], []))
+    edges = {(one.inputs.rule, s.inputs.rule) for s in steps.values() for one in s.upstream}
+    assert {step.inputs.rule for step in steps.values()} == set(KINDS) - {"check_card", "samples"}
+    dot = command("snakemake", "rule_graph", "--config", f"results={tmp_path}", cwd=HOME)
+    declared = set(re.findall(r"(\w+) -> (\w+)", dot))
+    assert {edge for edge in declared if "samples" not in edge} == edges
+    drawn = re.findall(r"<title>(\w+)&#45;&gt;(\w+)", (HOME / "docs/rules.svg").read_text())
+    assert chains(set(drawn)) == chains(declared), "draw it again; see docs/architecture.md"
+
+
+def chains(edges):
+    longer = edges | {(a, d) for a, b in edges for c, d in edges if b == c}
+    return edges if longer == edges else chains(longer)
 
 
 def test_no_classifier_depends_on_a_true_mask(plan):
     methods = "run=[morphometry, fusion-lite, progressive-lite]"
-    before, after = plan(methods), plan(methods, columns={"mask_digest": "new", "outlined": "new"})
-    segmenting = {"masks", "unet", "outline", "segmenter"}
+    before, after = plan(methods), plan(methods, columns={"mask_digest": "new", "has_mask": "new"})
+    segmenting = {"masks", "unet", "score_segmenter", "segmenter"}
     assert changed(before, after) == segmenting | FROM_EVALUATE
 
 
 @pytest.mark.parametrize(("runs", "trained"), [("null", 6), (2, 3), (1, 1)])
 def test_the_model_that_ships_is_one_more_run(plan, runs, trained):
-    rules = Counter(step.rule for step in plan(f"split.runs={runs}").values())
-    assert (rules["finetune"], rules["trunk"]) == (trained * 4, 4)
+    rules = Counter(step.inputs.rule for step in plan(f"split.runs={runs}").values())
+    assert (rules["finetune"], rules["activations"]) == (trained * 4, 4)
 
 
 @pytest.mark.parametrize(
     ("setting", "rules"),
     [
         ("methods.progressive-lite.classify.trees=9", FROM_CLASSIFY),
-        ("methods.progressive-lite.pca.variance=0.9", FROM_CLASSIFY | {"pca"}),
+        ("methods.progressive-lite.pca.variance=0.9", FROM_CLASSIFY),
         ("methods.progressive-lite.finetune.dropout=0.1", FROM_FINETUNE),
         ("methods.progressive.finetune.dropout=0.1", set()),
         ("device=cpu", set()),
@@ -93,15 +114,15 @@ def test_a_setting_reruns_only_what_follows_it(plan, setting, rules):
 
 def test_a_new_size_is_made_with_the_others_and_trains_nothing_again(plan):
     before, after = plan(), plan("run=[progressive-lite, fusion]", "methods.fusion.prepare=[]")
-    assert {key for key, step in before.items() if step.rule == "finetune"} < set(after)
+    assert {key for key, step in before.items() if step.inputs.rule == "finetune"} < set(after)
     old, new = (next(s for s in steps.values() if s.title == "resize") for steps in (before, after))
-    assert new.args["sizes"] == [*old.args["sizes"], 224] and new.key != old.key
+    assert new.inputs.sizes == [*old.inputs.sizes, 224] and new.key != old.key
 
 
 def test_data_and_libraries_are_part_of_the_keys(plan):
     assert changed(plan(), plan(columns={"y": "new"})) == FROM_FINETUNE
     assert changed(plan(), plan(columns={"path": "new"})) == FROM_EVALUATE
-    assert {"resize", "trunk", "gate"} < changed(plan(), plan(columns={"digest": "new"}))
+    assert {"resize", "activations", "refusals"} < changed(plan(), plan(columns={"digest": "new"}))
     assert changed(plan(), plan(versions={"matplotlib": "9"})) == {"report"}
     assert "finetune" in changed(plan(), plan(versions={"tensorflow": "9"}))
 
@@ -115,24 +136,61 @@ def test_local_weights_are_part_of_the_keys(plan, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("file", "rules"),
+    ("file", "old", "new", "rules"),
     [
-        ("report/page.html", {"report"}),
-        ("evaluate/paired.py", FROM_EVALUATE),
-        ("classify/fit.py", FROM_CLASSIFY),
-        ("networks/train.py", FROM_FINETUNE | {"unet", "outline"}),
-        ("cli.py", set()),
+        ("report/page.html", "<main>", "<main >", {"report"}),
+        ("evaluate/paired.py", "FLIPS = 9999", "FLIPS = 99", FROM_EVALUATE),
+        ("evaluate/results.py", "next(iter(", "next(reversed(", FROM_EVALUATE),
+        ("classify/fit.py", "tol=1e-3, max", "tol=1e-4, max", FROM_CLASSIFY),
+        ("classify/fit.py", "import log_softmax", "import softmax as log_softmax", FROM_CLASSIFY),
+        ("specs/dataset.py", "- len(self.abnormal)", "", FROM_EVALUATE),
+        ("networks/train.py", "Adam(", "AdamW(", FROM_FINETUNE | {"unet", "score_segmenter"}),
+        (
+            "networks/unet.py",
+            "WIDTHS = (24",
+            "WIDTHS = (8",
+            FROM_EVALUATE | {"unet", "score_segmenter"},
+        ),
+        (
+            "networks/finetune.py",
+            "\ndef _features_of",
+            "\nkeras.a = 1\ndef _features_of",
+            FROM_FINETUNE,
+        ),
+        # None of these can change a result.
+        ("__init__.py", '__version__ = "', '__version__ = "9', set()),
+        ("specs/errors.py", "most: int = 20", "most: int = 9", set()),
+        ("networks/train.py", "import math\n", "import math  # a comment\n\n\n", set()),
+        ("networks/train.py", "Leave the model", "Leave it", set()),
+        ("networks/train.py", "Training diverged", "It diverged", set()),
+        ("networks/train.py", "resuming after", "going on after", set()),
+        ("networks/train.py", "size: int)", "size: float)", set()),
+        ("networks/train.py", "\ndef _save", "\ndef unused(): ...\ndef _save", set()),
+        ("io/files.py", '".papflow-{command}"', '".{command}"', set()),
+        ("commands/cli.py", "no_args_is_help=True", "no_args_is_help=False", set()),
     ],
 )
-def test_an_edit_reruns_the_steps_that_import_it(plan, tmp_path, monkeypatch, request, file, rules):
+def test_an_edit_reruns_the_steps_whose_results_it_can_change(plan, edit, file, old, new, rules):
     before = plan()
-    shutil.copytree(keys.SOURCE / "papflow", tmp_path / "papflow")
-    with (tmp_path / "papflow" / file).open("a") as source:
-        source.write("\n# edited\n")
-    monkeypatch.setattr(keys, "SOURCE", tmp_path)
-    request.addfinalizer(keys.code_of.cache_clear)
-    keys.code_of.cache_clear()
+    edit(file, old, new)
     assert changed(before, plan()) == rules
+
+
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    def forget():
+        for function in (fingerprint.code_of, fingerprint._module, fingerprint._definition):
+            function.cache_clear()
+
+    def change(file, old, new):
+        path = shutil.copytree(fingerprint.SOURCE / "papflow", tmp_path / "papflow") / file
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        monkeypatch.setattr(fingerprint, "SOURCE", tmp_path)
+        forget()
+
+    yield change
+    forget()
 
 
 def test_an_onnx_files_outside_weights_are_part_of_the_keys(tmp_path):

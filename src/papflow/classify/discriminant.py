@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import solve
 
-from papflow.arrays import Floats, Ints
+from papflow.io.arrays import Floats, Ints
 
 
 def discriminants(x: Floats, y: Ints, ridges: list[float]) -> Iterator[tuple[Floats, Floats]]:

@@ -8,16 +8,16 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from papflow.arrays import Array, Floats, Ints
 from papflow.classify.discriminant import discriminants
 from papflow.classify.head import pool, scores, softmax
-from papflow.params import Params
+from papflow.io.arrays import Array, Floats, Ints
+from papflow.specs.settings import HeadSettings
 
 Rows = tuple[Floats, Ints]
 
 
 def fit_head(
-    training: Rows, validation: Rows, settings: Params, seed: int, threads: int
+    training: Rows, validation: Rows, settings: HeadSettings, seed: int, threads: int
 ) -> tuple[dict[str, Array], Floats]:
     """Choose C and calibrate on the validation rows, then refit on both sets of rows.
 
@@ -29,9 +29,9 @@ def fit_head(
     )
     head: dict[str, Array] = {}
     held_out = []
-    for kind in settings["heads"]:
-        fit = partial(_fitted, kind, trees=settings["trees"], seed=seed, threads=threads)
-        trials, cs = [], settings["c"] if kind != "forest" else [1]
+    for kind in settings.heads:
+        fit = partial(_fitted, kind, trees=settings.trees, seed=seed, threads=threads)
+        trials, cs = [], settings.c if kind != "forest" else [1.0]
         for c, arrays in zip(cs, fit(training, cs), strict=True):
             raw = scores(arrays, kind, validation[0])
             sharpness, loss = calibrate(raw, validation[1])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from papflow.arrays import Array, Floats
+from papflow.io.arrays import Array, Floats
 
 Arrays = Mapping[str, Array]
 KINDS = ("svm", "forest", "logistic", "discriminant")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from papflow.arrays import Array, Floats
 from papflow.classify.head import project
+from papflow.io.arrays import Array, Floats
 
 
 def fit_projection(features: Floats, variance: float, widths: list[int]) -> dict[str, Array]:

@@ -1,13 +1,13 @@
-"""Sum up a sample table: as facts that name no file or patient, and as text that does."""
+"""Sum up a sample table: as a record that names no file or patient, and as text that does."""
 
 from collections import Counter
-from typing import Any
 
 import pandas as pd
 
-from papflow.data.samples import Samples
-from papflow.errors import first_few
+from papflow.data.samples import SampleSet
 from papflow.imaging.measure import CELL_SIDE
+from papflow.specs.dataset import ClassCount, Dataset, Duplicates
+from papflow.specs.errors import first_few
 
 
 def copies(table: pd.DataFrame) -> list[pd.DataFrame]:
@@ -20,11 +20,11 @@ def _typical_side(table: pd.DataFrame) -> float:
 
 def _segmentable(table: pd.DataFrame) -> bool:
     """Whether there are masks of single cells in every fold, to train a segmenter on."""
-    spread = "fold" in table and table.groupby("fold")["outlined"].any().all()
-    return bool(spread and _typical_side(table[table["outlined"]]) <= 2 * CELL_SIDE)
+    spread = "fold" in table and table.groupby("fold")["has_mask"].any().all()
+    return bool(spread and _typical_side(table[table["has_mask"]]) <= 2 * CELL_SIDE)
 
 
-def _screenable(samples: Samples) -> bool:
+def _screenable(samples: SampleSet) -> bool:
     """Whether each field lies in one fold, and each fold has normal and abnormal points."""
     table, classes = samples.table, samples.classes
     whole = "fold" in table and table.groupby("location")["fold"].nunique().max() == 1
@@ -35,43 +35,43 @@ def _screenable(samples: Samples) -> bool:
     )
 
 
-def facts(samples: Samples, split_by: str) -> dict[str, Any]:
+def summarise(samples: SampleSet, split_by: str) -> Dataset:
     table = samples.table
-    by_class = table.groupby("label")["unit"].agg(["size", "nunique"])
+    by_class = table.groupby("label")["unit"].agg(["size", "nunique"]).loc[samples.classes.names]
     side = _typical_side(table)
-    return {
-        "layout": samples.layout,
-        "joined": samples.joined,
-        "classes": samples.classes.names,
-        "abnormal": samples.classes.abnormal,
-        "external": samples.external_classes and vars(samples.external_classes),
-        "images": len(table),
-        "groups": int(table["unit"].nunique()),
-        "counts": by_class.loc[samples.classes.names].to_numpy().tolist(),
-        "typical_side": round(side),
-        "single_cells": side <= CELL_SIDE,
-        "group_level": samples.group_level,
-        "level": samples.group_level if split_by == "group" else "image",
-        "mpp": float(table["mpp"].median()) if table["mpp"].all() else None,
-        "segmentable": _segmentable(table),
-        "crop": int(table["crop"].max()),
-        "screenable": _screenable(samples),
-        "folds": {name: int(table[name].max()) + 1 for name in table if str(name)[:4] == "fold"},
-        "fixed": samples.fixed,
-        "duplicates": [
-            {
-                "samples": rows.index.tolist(),
-                "exact": rows["digest"].nunique() == 1,
-                "labels": sorted(set(rows["label"])),
-            }
+    return Dataset(
+        layout=samples.layout,
+        joined=samples.joined,
+        classes=samples.classes.names,
+        abnormal=samples.classes.abnormal,
+        external=samples.external_classes,
+        images=len(table),
+        groups=int(table["unit"].nunique()),
+        counts=[ClassCount(*pair) for pair in by_class.to_numpy().tolist()],
+        typical_side=round(side),
+        single_cells=side <= CELL_SIDE,
+        group_level=samples.group_level,
+        split_level=samples.group_level if split_by == "group" else "image",
+        mpp=float(table["mpp"].median()) if table["mpp"].all() else None,
+        segmentable=_segmentable(table),
+        crop=int(table["crop"].max()),
+        screenable=_screenable(samples),
+        folds={name: int(table[name].max()) + 1 for name in table.columns if name[:4] == "fold"},
+        fixed=samples.fixed,
+        duplicates=[
+            Duplicates(
+                samples=rows["sample"].tolist(),
+                exact=rows["digest"].nunique() == 1,
+                labels=sorted(set(rows["label"])),
+            )
             for rows in copies(table)
         ],
-        "not_used": Counter(reason for _, reason in samples.ignored + samples.left_out),
-        "notes": samples.notes + _advice(samples),
-    }
+        not_used=Counter(reason for _, reason in samples.ignored + samples.left_out),
+        notes=samples.notes + _advice(samples),
+    )
 
 
-def _advice(samples: Samples) -> list[str]:
+def _advice(samples: SampleSet) -> list[str]:
     table, notes = samples.table, []
     if 0 < (missing := (table["patient"] == "").sum()) < len(table):
         notes.append(f"{missing} images have no patient id, so this is not a split by patient.")
@@ -100,17 +100,17 @@ def _advice(samples: Samples) -> list[str]:
     return notes
 
 
-def file_list(samples: Samples) -> pd.DataFrame:
+def file_list(samples: SampleSet) -> pd.DataFrame:
     """What became of every file."""
     rows = [(path, "used", "") for path in samples.table["path"]]
     rows += [(path, "external", "") for path in samples.external["path"]]
     rows += [(path, "ignored", reason) for path, reason in samples.ignored]
     rows += [(path, "left out", reason) for path, reason in samples.left_out]
     files = pd.DataFrame(rows, columns=["path", "status", "reason"])
-    return files.assign(sample=files.index.astype(str).where(files["status"] == "used", ""))
+    return files.join(samples.table[["sample", "fold"]].astype(str)).fillna("")
 
 
-def describe(samples: Samples, split_by: str, most: int = 20) -> str:
+def describe(samples: SampleSet, split_by: str, most: int = 20) -> str:
     """The audit for the terminal. `most` shortens the lists of files."""
 
     def listed(title: str, items: list[str]) -> list[str]:
@@ -118,22 +118,24 @@ def describe(samples: Samples, split_by: str, most: int = 20) -> str:
 
     lines = []
     if "unit" in samples.table and set(samples.table["label"]) == set(samples.classes.names):
-        known = facts(samples, split_by)
-        level = known["group_level"]
-        cells = f"cells in {samples.table['location'].nunique()} " * bool(known["crop"])
-        lines += [f"{known['images']} {cells}images ({known['layout']}), grouped by {level}"]
-        width = max(len(name) for name in known["classes"])
+        known = summarise(samples, split_by)
+        level = known.group_level
+        cells = f"cells in {samples.table['location'].nunique()} " * bool(known.crop)
+        lines += [f"{known.images} {cells}images ({known.layout}), grouped by {level}"]
+        width = max(len(name) for name in known.classes)
         lines += [f"  {'class':{width}}  images  groups"]
-        for name, (images, groups) in zip(known["classes"], known["counts"], strict=True):
-            mark = "  abnormal" if name in known["abnormal"] else ""
-            lines += [f"  {name:{width}}  {images:6}  {groups:6}{mark}"]
+        rows = []
+        for name, count in zip(known.classes, known.counts, strict=True):
+            mark = "  abnormal" if name in known.abnormal else ""
+            rows += [f"{name:{width}}  {count.images:6}  {count.groups:6}{mark}"]
+        lines += [f"  {row}" for row in first_few(rows, 40)]
         sizes = samples.table["unit"].value_counts()
         lines += [f"{len(sizes)} groups; the smallest has {sizes.min()}, the largest {sizes.max()}"]
-        if "fold" in known["folds"]:
-            how = "The given test set" if samples.fixed else f"{known['folds']['fold']} folds"
-            lines += [f"{how}, split by {known['level']}"]
+        if "fold" in known.folds:
+            how = "The given test set" if samples.fixed else f"{known.folds['fold']} folds"
+            lines += [f"{how}, split by {known.split_level}"]
         if len(samples.external) and (theirs := samples.external_classes):
-            abnormal = {*theirs.abnormal} - {*known["classes"]} | {*known["abnormal"]}
+            abnormal = {*theirs.abnormal} - {*known.classes} | {*known.abnormal}
             counts = samples.external["label"].value_counts().items()
             marked = [f"{n} × {name}{' (abnormal)' * (name in abnormal)}" for name, n in counts]
             lines += [f"External: {', '.join(marked)}"]
@@ -142,7 +144,12 @@ def describe(samples: Samples, split_by: str, most: int = 20) -> str:
         mixed = [_copies_line(rows) for rows in sets if rows["label"].nunique() > 1]
         lines += listed("Duplicates (kept in one fold)", same)
         lines += listed("Duplicates with conflicting labels (kept in one fold; check them)", mixed)
-        lines += [f"Note: {note}" for note in known["notes"]]
+        lines += [f"Note: {note}" for note in known.notes]
+        if samples.moved:
+            lines += [
+                f"Caution: {samples.moved:,} images had to change folds, as their groups were "
+                "joined or a fold would have lacked a class. Earlier results had other test sets."
+            ]
     ignored = Counter(reason for _, reason in samples.ignored)
     lines += listed("Ignored", [f"{count} × {reason}" for reason, count in ignored.items()])
     lines += listed("Left out", [f"{path}: {reason}" for path, reason in samples.left_out])
@@ -154,7 +161,7 @@ def _copies_line(rows: pd.DataFrame) -> str:
     return f"{kind}: " + ", ".join(rows["path"] + " [" + rows["label"] + "]")
 
 
-def refusal(samples: Samples) -> str:
+def refusal(samples: SampleSet) -> str:
     count = len(samples.problems)
     title = f"The data has {count:,} problem{'s' * (count > 1)}."
     title += " To skip a file, list it in data.ignore."

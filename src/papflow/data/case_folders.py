@@ -13,7 +13,10 @@ from papflow.data.split import FEWEST_FOLDS
 _CONTAINER = re.compile(
     r"(images?|imgs?|photos?|pictures?|fields?|cells?|crop(s|ped)?|tiles?|patch(es)?|raw|"
     r"originals?|aug(mented)?|old|new|extra|batch|set|part|fold|data|jpe?g|png|tiff?|bmp)+\d*|"
-    r"\d{1,3}x|x\d{1,3}"
+    r"\d{1,3}x|x([1-6]0{0,3}|63)"
+)
+_OCCASION = re.compile(
+    r"20[0-3]\d([01]\d([0-3]\d)?)?|[0-3]\d[0-3]\d20[0-3]\d|(site|lab|clinic|hospital|cent(er|re)).*"
 )
 _KIND_OF_CELL = re.compile(
     r"\D*(superfici|intermediate|columnar|basal|metaplas|koilocyt|dyskerat|dysplas|carcinom|"
@@ -26,12 +29,8 @@ def group_by_folder(listing: Listing, labels_are_folders: bool) -> None:
     entries = listing.entries
     if any(entry.patient or entry.slide or entry.parent for entry in entries):
         return
-    labels = {fold_case(entry.label) for entry in entries}
     homes = [PurePath(entry.path).parent for entry in entries]
-    names = {
-        home: [name for name in home.parts if fold_case(name) not in labels and _is_case(name)]
-        for home in set(homes)
-    }
+    names = _case_names(set(homes), labels={fold_case(entry.label) for entry in entries})
     for depth in range(max(map(len, names.values()), default=0)):
         # Folders of one name are one group, as a patient's images may lie in several classes.
         folders = {home: own[depth] for home, own in names.items() if own[depth:]}
@@ -51,9 +50,27 @@ def group_by_folder(listing: Listing, labels_are_folders: bool) -> None:
             return
 
 
-def _is_case(name: str) -> bool:
-    generic = _CONTAINER.fullmatch(plain(name)) or _KIND_OF_CELL.fullmatch(plain(name))
-    return not (generic or part_named(name)) and standard_grade(name) is None
+def _case_names(homes: set[PurePath], labels: set[str]) -> dict[PurePath, list[str]]:
+    """The folders on the way to each of these that may be cases, from the outside in."""
+    siblings = defaultdict(list)
+    for folder in {one for home in homes for one in (home, *home.parents) if one.name}:
+        name = folder.name
+        if not (fold_case(name) in labels or part_named(name) or standard_grade(name) is not None):
+            siblings[folder.parent].append(folder)
+    cases = set()
+    for folders in siblings.values():  # judged together, so that Mildred is no mild dysplasia
+        specific = [one for one in folders if not _is_generic(one.name)]
+        cases.update(folders if 2 * len(specific) > len(folders) else specific)
+    names = {home: [f.name for f in (*home.parents[::-1], home) if f in cases] for home in homes}
+    # A patient may come back on another day, or to another clinic.
+    return {
+        home: [n for n in own if not _OCCASION.fullmatch(plain(n))] or own
+        for home, own in names.items()
+    }
+
+
+def _is_generic(name: str) -> bool:
+    return bool(_CONTAINER.fullmatch(plain(name)) or _KIND_OF_CELL.fullmatch(plain(name)))
 
 
 def _are_years(names: list[str]) -> bool:

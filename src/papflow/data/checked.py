@@ -1,16 +1,17 @@
 """Read a study's image, and make sure that it is still the one that the keys were made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from pathlib import Path
 
-from papflow.arrays import Pixels
-from papflow.errors import PapflowError
-from papflow.files import digest_of, file_digest
-from papflow.imaging.base import Scan
-from papflow.imaging.masks import read_mask
-from papflow.imaging.read import read_image
-from papflow.imaging.scan import around, files_of, open_scan
+from papflow.data.table import Table
+from papflow.imaging.windows import around
+from papflow.io.arrays import Pixels
+from papflow.io.files import digest_of, file_digest
+from papflow.io.images.masks import read_mask
+from papflow.io.images.read import files_of, open_scan, read_image
+from papflow.io.images.scan import Scan
+from papflow.specs.errors import PapflowError
 
 
 def content(file: Path) -> str:
@@ -52,5 +53,25 @@ class Sample:
             return around(scan, self.zoom, self.across, self.down, self.crop)
         return read_image(_unchanged(self.location, self.content))
 
-    def read_mask(self, file: str, digest: str) -> Pixels:
-        return read_mask(_unchanged(file, digest), Path(self.location))
+
+@dataclass(frozen=True)
+class TrueMask:
+    mask: str
+    mask_digest: str
+
+    def read(self, image: Sample) -> Pixels:
+        return read_mask(_unchanged(self.mask, self.mask_digest), Path(image.location))
+
+
+# Where files lie is in no key. The digests that are checked when they are read stand in for it.
+
+
+def samples_of(table: Table, external: bool = False) -> list[Sample]:
+    names = ["external." * external + field.name for field in fields(Sample)]
+    columns = table.columns("external" if external else "digest", names)
+    return [*map(Sample, *(column.tolist() for column in columns))]
+
+
+def masks_of(table: Table) -> list[TrueMask]:
+    paths, digests = table.columns("mask_digest", ["mask", "mask_digest"])
+    return [*map(TrueMask, paths.tolist(), digests.tolist())]

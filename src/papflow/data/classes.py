@@ -1,29 +1,24 @@
 """Merge, drop and order classes, and tell which are abnormal."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
 
 from papflow.data.grades import standard_grade, standard_term
 from papflow.data.ids import fold_case
 from papflow.data.listing import Listing
-from papflow.errors import suggestion
-from papflow.params import Params
+from papflow.specs.dataset import Classes
+from papflow.specs.errors import suggestion
+from papflow.specs.settings import ClassSettings
 
 
-@dataclass
-class Classes:
-    names: list[str]  # normal ones first, then from mild to severe
-    abnormal: list[str]
-
-
-def settle_classes(listings: list[Listing], settings: Params) -> list[Classes]:
+def settle_classes(listings: list[Listing], settings: ClassSettings) -> list[Classes]:
     """Relabel the entries of the study and of its external set, and give each one's classes."""
     counts = Counter(entry.label for listing in listings for entry in listing.entries)
     ranked = sorted(counts, key=lambda label: (-counts[label], label))
     spelling = {fold_case(label): label for label in reversed(ranked)}
     problems = listings[0].problems
 
-    def known(key: str, names: list[object], choices: dict[str, str]) -> list[str]:
+    def known(key: str, names: list[str | int], choices: dict[str, str]) -> list[str]:
         for name in names:
             if fold_case(name) not in choices:
                 hint = suggestion(str(name), set(choices.values()))
@@ -32,7 +27,7 @@ def settle_classes(listings: list[Listing], settings: Params) -> list[Classes]:
 
     becomes = dict(spelling)
     merged: set[str] = set()
-    for new, members in settings["merge"].items():
+    for new, members in settings.merge.items():
         for member in known(f"merge.{new}", members, spelling):
             if member in merged:
                 problems.append(f"data.classes.merge: '{spelling[member]}' is listed twice")
@@ -41,8 +36,8 @@ def settle_classes(listings: list[Listing], settings: Params) -> list[Classes]:
         if fold_case(new) in becomes and fold_case(new) not in merged:
             becomes[fold_case(new)] = new
     final = {fold_case(name): name for name in becomes.values()}
-    dropped = set(known("drop", settings["drop"], spelling | final))
-    marked = [final[name] for name in known("abnormal", settings["abnormal"], final)]
+    dropped = set(known("drop", settings.drop, spelling | final))
+    marked = [final[name] for name in known("abnormal", settings.abnormal, final)]
 
     result: list[Classes] = []
     for listing in listings:
@@ -69,6 +64,7 @@ def settle_classes(listings: list[Listing], settings: Params) -> list[Classes]:
             problems += _overlapping(grades, abnormal, listing.added, settled=bool(marked))
         else:  # the external set
             problems += _unplaced(result[0], abnormal, marked, grades)
+        listing.grades = {} if None in grades.values() else {k: v or 0 for k, v in grades.items()}
         normal = sorted(set(origins) - set(abnormal), key=fold_case)
         result.append(Classes(normal + abnormal, abnormal))
     return result
@@ -88,22 +84,29 @@ def _overlapping(
     grades: dict[str, int | None], abnormal: list[str], added: set[str], settled: bool
 ) -> list[str]:
     """Classes that no model could tell apart: two names for one, or one that takes in others."""
-    terms = {name: standard_term(name) for name in grades}
+    terms = {
+        name: standard_term(name) or re.sub(r"\b[ -]+\b", "", fold_case(name).replace("_", " "))
+        for name in grades
+    }
+    first = {term: name for name, term in sorted(terms.items(), reverse=True)}
     unknown = [name for name, grade in grades.items() if grade is None and name not in abnormal]
     remedy = "merge them in data.classes.merge, or drop one"
     problems = []
     for name, term in terms.items():
-        others = [other for other in sorted(grades) if other != name]
-        if twins := [other for other in others if term and terms[other] == term and name < other]:
-            problems.append(f"'{name}' and '{twins[0]}' are two names for one class; {remedy}")
-        others = [other for other in others if terms[other] != term]
+        if first[term] != name:
+            problems.append(f"'{first[term]}' and '{name}' are two names for one class; {remedy}")
+        if term not in ("normal", "abnormal"):
+            continue
+        others = [other for other in sorted(grades) if terms[other] != term]
         within = []
         if term == "abnormal":
             within = [other for other in others if grades[other] or other in abnormal]
             if not (within or settled) and (len(unknown) > 2 or fold_case(name) in added):
                 within = unknown
-        elif term == "normal" and fold_case(name) in added:
+        elif fold_case(name) in added:
             within = [o for o in others if o not in abnormal and not grades[o]]
+        elif not settled:
+            within = [o for o in others if grades[o] == 0 and standard_grade(o) is None]
         if within:
             problems.append(
                 f"'{name}' stands beside {', '.join(map(repr, within))}, which it may take in; "

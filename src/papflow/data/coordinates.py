@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from papflow.errors import PapflowError
+from papflow.specs.errors import PapflowError
 
 
 def number(text: str) -> float:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from papflow.arrays import Bools, Floats, Pixels
+from papflow.io.arrays import Bools, Floats, Pixels
 
 SIDE = 128
 # Cell radius, nucleus radius, how ragged and how dark the nucleus is, and the halo around it.

@@ -10,8 +10,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from papflow.arrays import Array, Floats, Ints, Pixels
 from papflow.imaging.resize import resize
+from papflow.io.arrays import Array, Floats, Ints, Pixels
 
 SIDE = 32
 NEIGHBOURS = 8

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 
 from papflow.data.listing import Entry, Listing, companion, unwanted
 from papflow.data.qupath import UNCLASSIFIED, NotGeoJsonError, Place, read_places
-from papflow.imaging.formats import SCAN_SUFFIXES
+from papflow.io.images.formats import SCAN_SUFFIXES
 
 
 def list_geojson(root: Path, ignore: list[str]) -> Listing | None:

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from papflow.arrays import Ints
 from papflow.data.duplicates import connected
 from papflow.data.ids import fold_case
+from papflow.io.arrays import Ints
 
 
 def link_groups(table: pd.DataFrame) -> Ints:

@@ -19,19 +19,22 @@ COLUMNS = {
     "site": ["siteid|lab|laboratory|centre|center|hospital"],
     "mask": ["maskpath|maskfile"],
     "mpp": [f"{_MICRONS}(per)?(pixel|px)", f"pixel(size|width)(in)?{_MICRONS}?"],
-    "x": ["nucleusx|xpx|centroidxpx"],
-    "y": ["nucleusy|ypx|centroidypx"],
+    "x": ["nucleusx|xpx|(centroid|cent(er|re))x(px)?|xcent(er|re)"],
+    "y": ["nucleusy|ypx|(centroid|cent(er|re))y(px)?|ycent(er|re)"],
     "split": ["set|subset|partition|test"],
 }
-_PERSONAL = f"{_PERSON}.*({_NUMBER}|name|initials)|(.*(first|last|sur|fore|family|given|full))?name"
+_PERSONAL = f"{_PERSON}.*({_NUMBER}|name|initials|label|index|file)"
+_PERSONAL += "|(.*(first|last|sur|fore|family|given|full))?name"
 _PERSONAL += "|.*(birth|geburt|naissance|nacimiento).*|dob"
-# What these describe is no person: as in "Notes", "Field no", "HPV type" and "Scan date".
+# What these describe is no person: as in "Notes", "Field no", "HPV type" and "Scan date". A "Unit"
+# is harmless too, but a "Unit no" is a hospital's word for a patient id.
 _HARMLESS = (
-    "(ignore|note|comment|remark|description|stain(ing)?|scanner|camera|microscope|magnification|"
-    "objective|zoom|field|tile|cell|image|file|width|height|size|area|date|time|year|age|sex|hpv|"
-    "reader|annotator|observer|(cyto)?(patho)?logist|confidence|score|probability|quality|grade|"
-    "label|class|diagnosis|result|predicted|status|reason|unit|type|fold|batch|method|"
-    f"preparation|source|format|index|row|doi|url|px)s?({_NUMBER}|name)?$"
+    "(stain(ing)?|scanner|camera|microscope|field|tile|cell|image|row|fold|batch|class|position|"
+    f"reader|reviewer|screener|annotator|observer|(cyto)?(patho)?logist)s?({_NUMBER}|name)?$|"
+    "(ignore|note|comment|remark|description|magnification|objective|zoom|file(name)?|width|height|"
+    "size|area|date|time|year|age|sex|hpv|menopaus(e|al)|confidence|score|probability|quality|"
+    "grade|label|diagnosis|result|predicted|status|reason|unit|type|method|preparation|source|"
+    "format|extension|^ext|edby|index|doi|url|px)s?$"
 )
 
 

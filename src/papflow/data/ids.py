@@ -11,7 +11,17 @@ from papflow.data.listing import Entry
 # What R, pandas, databases and SAS write for an empty cell, and then what people type.
 _EMPTY = {"na", "n/a", "nan", "null", "<na>", "<null>", "(null)", "(blank)", "\\n", "."}
 _NO_ID = {"none", "nil", "n.a.", "n.a", "n/k", "unknown", "unk", "missing", "undefined"}
-_NO_ID |= {"not available", "not known"}
+_NO_ID |= {"not available", "not known", "nat", "n.d.", "n.d", "n/d", "no data", "no id"}
+_NO_ID |= {
+    "missing value",
+    "na_character_",
+    "na_integer_",
+    "na_real_",
+    "k.a.",
+    "tbd",
+    "-99",
+    "-999",
+}
 
 
 def fold_case(text: object) -> str:
@@ -24,7 +34,11 @@ def is_empty(text: str) -> bool:
 
 def clean_id(text: str) -> str:
     """Nothing, if the text only says that the id is missing."""
-    missing = is_empty(text) or fold_case(text) in _NO_ID or not any(map(str.isalnum, text))
+    missing = (
+        is_empty(text)
+        or fold_case(text).strip("<>()[]") in _NO_ID | _EMPTY
+        or not any(map(str.isalnum, text))
+    )
     return "" if missing else text
 
 

@@ -1,50 +1,67 @@
 """Decode every image once, to know that it can be read and what it looks like."""
 
 import base64
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from importlib import metadata
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import cv2
 import numpy as np
 
-from papflow.arrays import Pixels
 from papflow.data import checked, duplicates
 from papflow.data.listing import Entry
-from papflow.files import digest_of, file_digest, read_json, write_json
-from papflow.imaging import measure, scan
-from papflow.imaging.base import UnreadableError
-from papflow.imaging.masks import read_mask, require_right_way_out
-from papflow.imaging.read import open_image
+from papflow.imaging import measure
+from papflow.imaging.windows import around
+from papflow.io.arrays import Pixels
+from papflow.io.files import atomic, digest_of, file_digest, read_json
+from papflow.io.images.masks import read_mask, require_right_way_out
+from papflow.io.images.read import open_image, open_scan, stamp
+from papflow.io.images.scan import UnreadableError
 
-Facts = dict[str, Any]
+
+@dataclass
+class Inspection:
+    content: str  # a digest of the file
+    digest: str  # of that, and of any square within it
+    mask_digest: str
+    has_mask: bool  # one that shows both cytoplasm and nucleus
+    bits: int
+    mpp: float | None
+    height: int
+    width: int
+    contrast: float
+    sharpness: float
+    dark_centre: bool
+    thumbnail: str
 
 
-def inspect(entries: list[Entry], threads: int, memory: Path | None) -> list[Facts]:
-    """Facts about each entry, or {"problem": ...}. `memory` is a file that keeps them."""
-    code = [Path(name) for name in (__file__, checked.__file__, duplicates.__file__)]
-    code += sorted(Path(scan.__file__).parent.glob("*.py"))
-    libraries = ["pillow", "tifffile", "imagecodecs", "openslide-bin"]
-    version = digest_of(
-        [*map(file_digest, code), *map(metadata.version, libraries), cv2.__version__]
-    )
-    known = read_json(memory) if memory and memory.exists() else {}
-    stamps = [
-        digest_of([version, _window(entry), _stamp(entry.file), _stamp(entry.mask)])
-        for entry in entries
-    ]
+@dataclass
+class Memory:
+    """Keeps inspections for as long as the files and the code stay as they were."""
+
+    file: Path
+    code: object  # and the libraries
+
+
+def inspect(entries: list[Entry], threads: int, memory: Memory | None) -> list[Inspection | str]:
+    """An inspection of each entry, or its problem."""
+    saved = read_json(memory.file) if memory and memory.file.exists() else {}
+    code = digest_of(memory and memory.code)
+    keys = [digest_of([code, _window(one), _stamp(one.file), _stamp(one.mask)]) for one in entries]
+    found: dict[str, Inspection | str] = {k: Inspection(**saved[k]) for k in keys if k in saved}
+    new = {key: entry for key, entry in zip(keys, entries, strict=True) if key not in found}
     with ThreadPoolExecutor(threads) as pool:
-        facts = list(pool.map(lambda e, stamp: known.get(stamp) or _look(e), entries, stamps))
-    good = {stamp: one for stamp, one in zip(stamps, facts, strict=True) if "problem" not in one}
-    if memory and good.keys() != known.keys():
-        write_json(memory, good)
-    return facts
+        found |= zip(new, pool.map(_look, new.values()), strict=True)
+    good = {key: vars(one) for key, one in found.items() if isinstance(one, Inspection)}
+    if memory and good.keys() != saved.keys():
+        with atomic(memory.file) as scratch:
+            scratch.write_text(json.dumps(good))
+    return [found[key] for key in keys]
 
 
 def _stamp(file: Path | None) -> object:
-    return scan.stamp(file) if file and os.path.isfile(file) else None
+    return stamp(file) if file and os.path.isfile(file) else str(file)
 
 
 def _window(entry: Entry) -> list[float]:
@@ -52,37 +69,37 @@ def _window(entry: Entry) -> list[float]:
     return [*entry.point, entry.zoom, entry.crop, *plane] if entry.point else []
 
 
-def _look(entry: Entry) -> Facts:
+def _look(entry: Entry) -> Inspection | str:
     where, regions = entry.path, [0, 0, 0]
     try:
         if entry.point:
-            field = scan.open_scan(entry.file)
-            image = scan.around(field.in_plane(entry.plane), entry.zoom, *entry.point, entry.crop)
+            scan = open_scan(entry.file)
+            image = around(scan.in_plane(entry.plane), entry.zoom, *entry.point, entry.crop)
         else:
-            image = (field := open_image(entry.file)).whole()
+            image = (scan := open_image(entry.file)).whole()
         if entry.mask:
             where = f"{entry.mask.name}, the mask of {entry.path}"
             require_right_way_out(mask := read_mask(entry.mask, entry.file), image)
             regions = np.bincount(mask.ravel(), None, 3).tolist()
     except UnreadableError as error:
-        return {"problem": f"{where}: {error}"}
+        return f"{where}: {error}"
     contrast, sharpness = measure.quality(image)
     content, thumbnail = checked.content(entry.file), duplicates.thumbnail(image)
-    return {
-        "content": content,
-        "digest": digest_of([content, _window(entry)]) if entry.point else content,
-        "mask_digest": file_digest(entry.mask) if entry.mask else "",
-        "outlined": all(regions[1:]),  # has a mask that shows both cytoplasm and nucleus
-        "bits": field.bits,
-        "mpp": field.mpp,
-        "height": image.shape[0],
-        "width": image.shape[1],
+    return Inspection(
+        content=content,
+        digest=digest_of([content, _window(entry)]) if entry.point else content,
+        mask_digest=file_digest(entry.mask) if entry.mask else "",
+        has_mask=all(regions[1:]),
+        bits=scan.bits,
+        mpp=scan.mpp,
+        height=image.shape[0],
+        width=image.shape[1],
         # Rounded, so that another processor's last digits give the same keys.
-        "contrast": round(contrast, 1),
-        "sharpness": round(sharpness, 2),
-        "dark_centre": bool(thumbnail[13:19, 13:19].mean() < np.median(thumbnail) - 2),
-        "thumbnail": base64.b64encode(thumbnail.tobytes()).decode(),
-    }
+        contrast=round(contrast, 1),
+        sharpness=round(sharpness, 2),
+        dark_centre=bool(thumbnail[13:19, 13:19].mean() < np.median(thumbnail) - 2),
+        thumbnail=base64.b64encode(thumbnail.tobytes()).decode(),
+    )
 
 
 def thumbnails(encoded: list[str]) -> Pixels:

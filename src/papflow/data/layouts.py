@@ -8,7 +8,7 @@ from pathlib import Path
 from papflow.data.case_folders import group_by_folder
 from papflow.data.grades import standard_grade
 from papflow.data.listing import Entry, Listing, find_masks, part_named
-from papflow.errors import PapflowError
+from papflow.specs.errors import PapflowError
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
-from papflow.files import walk
-from papflow.imaging.formats import ARCHIVE_SUFFIXES, SCAN_SUFFIXES, SUFFIXES
+from papflow.io.files import walk
+from papflow.io.images.formats import ARCHIVE_SUFFIXES, SCAN_SUFFIXES, SUFFIXES
 
 _PART = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[_ -]?(?:set|data|images))?", re.I)
 _SYSTEM = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
@@ -44,9 +44,10 @@ class Entry:
 class Listing:
     layout: str
     entries: list[Entry] = field(default_factory=list)
-    grades: dict[str, int] = field(default_factory=dict)  # of a public set's classes; 0 is normal
+    grades: dict[str, int] = field(default_factory=dict)  # of the classes, if known; 0 is normal
     added: set[str] = field(default_factory=set)  # labels that only data.add brings
     joined: list[str] = field(default_factory=list)  # the layouts of data.add
+    in_a_corner: str = ""  # a problem, unless its points prove to lie on nuclei
     parent_level: str = "parent image"
     ignored: list[tuple[str, str]] = field(default_factory=list)  # path and reason: expected
     left_out: list[tuple[str, str]] = field(default_factory=list)  # worth the user's look

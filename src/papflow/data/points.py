@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from papflow.arrays import Floats
 from papflow.data.listing import Entry, Listing
-from papflow.imaging.base import MPP_RANGE, Scan, UnreadableError
-from papflow.imaging.read import open_image
+from papflow.io.arrays import Floats
+from papflow.io.images.read import open_image
+from papflow.io.images.scan import MPP_RANGE, Scan, UnreadableError
 
 WORKING_MPP = 0.25  # about that of a 40× objective
 IN_PIXELS = "give x and y in full-resolution pixels from the top left"
@@ -47,7 +47,7 @@ def settle_points(listing: Listing, external: bool, crop: int, default_mpp: floa
     listing.entries = kept
     if reach and _in_one_corner(np.array(reach)):
         across, down = np.max(reach, axis=0)[2:]
-        listing.problems.append(
+        listing.in_a_corner = (
             f"All points lie in the top left {across:.0%} by {down:.0%} of their images, as if in "
             f"percent, in microns or from smaller copies; {IN_PIXELS}"
         )

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from papflow.errors import PapflowError
-from papflow.files import file_digest, user_cache, walk
-from papflow.imaging.formats import SUFFIXES
+from papflow.io.files import file_digest, user_cache, walk
+from papflow.io.images.formats import SUFFIXES
+from papflow.specs.errors import PapflowError
 
 
 @dataclass(frozen=True)

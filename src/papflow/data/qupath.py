@@ -1,5 +1,6 @@
 """Read QuPath's objects from GeoJSON. Each gives its cells, or the reason why it gives none."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,12 +9,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from papflow.errors import PapflowError
-from papflow.files import read_json
+from papflow.io.files import read_json
+from papflow.specs.errors import PapflowError
 
 OWN_NAME = "papflow: {}"  # `papflow screen` names each object after the class that it gave it
 LARGEST_CELL = 800  # px across
 SPECK = 0.25  # of the area of an object's largest part
+SMALLEST_NUCLEUS = 300  # px²; a larger part is no speck
 UNCLASSIFIED = ("not classified", "its class ends in *, which QuPath ignores too")
 
 
@@ -47,7 +49,18 @@ def read_places(file: Path) -> list[Place]:
             raise PapflowError(
                 f"{file}: its object {number} has no readable shape or class. {remedy}"
             ) from error
-    return places
+    cells = [place for place in places if not place.reason]
+    specks = {place for place in cells if 0 < place.area < 9}
+    specks = specks if 2 * len(specks) < len(cells) else set()  # or else they serve as points
+    in_planes = any(place.plane >= 0 for place in places)  # QuPath leaves plane 0 unsaid
+    return [
+        replace(
+            place,
+            plane=max(place.plane, 0) if in_planes else -1,
+            reason=place.reason or "a speck" * (place in specks),
+        )
+        for place in places
+    ]
 
 
 def _object(feature: dict[str, Any]) -> Iterator[Place]:
@@ -68,9 +81,16 @@ def _object(feature: dict[str, Any]) -> Iterator[Place]:
     for part in parts or [Place(reason="it has no shape")]:
         # An outline's stray strokes are no cells. But several nuclei can be merged into one object.
         stray = part.area < largest.area and (
-            part.area <= SPECK * largest.area or largest.reason or "nucleusGeometry" in feature
+            part.area <= min(SPECK * largest.area, SMALLEST_NUCLEUS)
+            or largest.reason
+            or "nucleusGeometry" in feature
         )
-        why = reason or ("a speck beside a larger outline" if stray else part.reason)
+        # And a nucleus that was cut in two is still one.
+        reach = (part.area**0.5 + largest.area**0.5) / 2 + 3
+        stray = stray or (
+            part.area > 0 and part is not largest and math.dist(part.point, largest.point) < reach
+        )
+        why = reason or ("a speck or a piece of a larger outline" if stray else part.reason)
         yield replace(part, label=label, plane=plane, reason=why)
     for child in properties.get("childObjects") or []:
         yield from _object(child)

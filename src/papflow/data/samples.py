@@ -1,27 +1,26 @@
 """Build the one sample table, with its split, from the data settings."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from papflow.arrays import Ints
 from papflow.data import groups
-from papflow.data.classes import Classes, settle_classes
+from papflow.data.classes import settle_classes
 from papflow.data.duplicates import duplicate_sets
+from papflow.data.folds import assign_folds
+from papflow.data.history import Deal
 from papflow.data.ids import id_key, settle_ids
-from papflow.data.inspect import inspect, thumbnails
+from papflow.data.inspect import Memory, inspect, thumbnails
 from papflow.data.listing import Listing
 from papflow.data.points import mixed_scales, off_the_nuclei, settle_points
 from papflow.data.sources import add_source, apply_pattern, list_source
-from papflow.data.split import FEWEST_FOLDS, split, split_fixed
-from papflow.errors import suggestion
-from papflow.params import Params
+from papflow.specs.dataset import Classes
+from papflow.specs.errors import suggestion
+from papflow.specs.steps import Samples
 
 
 @dataclass
-class Samples:
+class SampleSet:
     """If there are problems, the rest is filled in only as far as it could be."""
 
     layout: str
@@ -35,37 +34,44 @@ class Samples:
     external_classes: Classes | None = None
     group_level: str = "image"
     fixed: bool = False
+    moved: int = 0  # images that could not keep their earlier fold
     notes: list[str] = field(default_factory=list)  # these name no file and no patient
 
 
-def build_samples(params: Params, threads: int = 1, memory: Path | None = None) -> Samples:
-    data = params["data"]
-    listings = [list_source(data["source"], data)]
-    for source in data["add"]:
+def build_samples(
+    inputs: Samples,
+    threads: int = 1,
+    memory: Memory | None = None,
+    history: list[Deal] | None = None,
+) -> SampleSet:
+    """The present split is added to `history`."""
+    data = inputs.data
+    listings = [list_source(data.source, data)]
+    for source in data.add:
         add_source(listings[0], list_source(source, data))
     notes = []
-    if pattern := data["group_pattern"]:
+    if pattern := data.group_pattern:
         listings[0].problems += [
             f"{path}: data.group_pattern finds no id here; change the pattern or the name"
             for path in apply_pattern(listings[0], pattern)
         ]
-    if data["external"]:
-        listings.append(list_source(data["external"], data))
+    if data.external:
+        listings.append(list_source(data.external, data))
         if pattern and (missed := apply_pattern(listings[1], pattern)):
             notes.append(
                 f"{len(missed)} external images have no id by data.group_pattern, so they were "
                 "not checked for patients that the study has too."
             )
-    elif data["holdout_site"] is not None:
-        listings.append(_hold_out(listings[0], str(data["holdout_site"])))
+    elif data.holdout_site is not None:
+        listings.append(_hold_out(listings[0], str(data.holdout_site)))
     listings[0].problems += settle_ids([entry for one in listings for entry in one.entries])
-    classes = settle_classes(listings, data["classes"])
+    classes = settle_classes(listings, data.classes)
     listed = sum(len(listing.entries) for listing in listings)
     for number, listing in enumerate(listings):
-        settle_points(listing, number > 0, data["crop"], data["mpp"])
+        settle_points(listing, number > 0, data.crop, data.mpp)
     listings[0].problems += mixed_scales(listings)
-    table = _table(listings, data["mpp"], threads, memory)
-    samples = Samples(
+    table = _table(listings, data.mpp, threads, memory)
+    samples = SampleSet(
         listings[0].layout,
         listings[0].joined,
         classes[0],
@@ -83,7 +89,12 @@ def build_samples(params: Params, threads: int = 1, memory: Path | None = None) 
         samples.problems.append(f"A study needs two classes or more, and the data has: {found}")
     elif len(samples.table):
         samples.group_level = groups.level(samples.table, listings[0].parent_level)
-        _assign_folds(samples, params)
+        _add_groups(samples.table, samples.classes.names)
+        dealing = inputs.split, inputs.seed, [] if history is None else history
+        outcome = assign_folds(samples.table, listings[0].grades, samples.group_level, *dealing)
+        samples.fixed, samples.moved = outcome.fixed, outcome.moved
+        samples.problems += outcome.problems
+        samples.notes += outcome.notes
         if len(listings) > 1:
             _check_external(samples, classes[1])
     return samples
@@ -101,19 +112,19 @@ def _hold_out(listing: Listing, site: str) -> Listing:
 
 
 def _table(
-    listings: list[Listing], default_mpp: float | None, threads: int, memory: Path | None
+    listings: list[Listing], default_mpp: float | None, threads: int, memory: Memory | None
 ) -> pd.DataFrame:
     entries = [(entry, i > 0) for i, listing in enumerate(listings) for entry in listing.entries]
-    facts = inspect([entry for entry, _ in entries], threads, memory)
-    rows: list[dict[str, Any]] = []
-    for (entry, external), fact in zip(entries, facts, strict=True):
-        if "problem" in fact:
-            listings[0].problems.append(fact["problem"])
-        else:
-            paths: dict[str, Any] = {"location": str(entry.file), "mask": str(entry.mask or "")}
-            paths |= dict(zip(("across", "down"), entry.point or (0.0, 0.0), strict=True))
-            mpp = entry.mpp or fact["mpp"] or default_mpp or 0.0
-            rows.append(vars(entry) | paths | fact | {"external": external, "mpp": mpp})
+    inspections = inspect([entry for entry, _ in entries], threads, memory)
+    rows = []
+    for (entry, external), seen in zip(entries, inspections, strict=True):
+        if isinstance(seen, str):
+            listings[0].problems.append(seen)
+            continue
+        across, down = entry.point or (0.0, 0.0)
+        place = {"location": str(entry.file), "across": across, "down": down, "external": external}
+        known = {"mask": str(entry.mask or ""), "mpp": entry.mpp or seen.mpp or default_mpp or 0.0}
+        rows.append(vars(entry) | vars(seen) | place | known)
     if not rows:
         return pd.DataFrame({"external": pd.Series(dtype=bool)})
     table = pd.DataFrame(rows).drop(columns=["file", "point"])
@@ -122,6 +133,11 @@ def _table(
         listings[0].problems.append(
             f"{row.path}: its values fill {row.bits} of its 16 bits, unlike most of the set, so "
             "its brightness is in doubt; export all images with 8 bits"
+        )
+    for number, listing in enumerate(listings):
+        on_nuclei = table["dark_centre"][table["external"] == bool(number)].mean()
+        listings[0].problems += (
+            [listing.in_a_corner] if listing.in_a_corner and on_nuclei < 0.9 else []
         )
     listings[0].problems += off_the_nuclei(table[table["crop"] > 0])
     small = thumbnails(table.pop("thumbnail").tolist())
@@ -135,57 +151,7 @@ def _add_groups(table: pd.DataFrame, names: list[str]) -> None:
     table["y"] = table["label"].map({name: i for i, name in enumerate(names)})
 
 
-def _assign_folds(samples: Samples, params: Params) -> None:
-    """Split both ways, so that the probe can show the difference, and pick the study's own."""
-    table, settings, seed = samples.table, params["split"], params["seed"]
-    _add_groups(table, samples.classes.names)
-    y = table["y"].to_numpy()
-    units = {"group": table["unit"].to_numpy(), "image": pd.factorize(table["picture"])[0]}
-    folds = {by: split(y, unit, settings["folds"], seed) for by, unit in units.items()}
-    unit, fold = units[settings["by"]], folds[settings["by"]]
-    level = samples.group_level if settings["by"] == "group" else "image"
-    samples.fixed = settings["fixed"] and bool((table["part"] == "test").any())
-    if samples.fixed:
-        _check_fixed(samples, unit, level)
-        fold = split_fixed(y, unit, table["part"].tolist(), settings["folds"], seed)
-    elif (table["part"] != "").any():
-        samples.notes.append("The given train and validation parts were pooled and split anew.")
-
-    available = pd.Series(unit).groupby(table["label"]).nunique()
-    few = available[available < (FEWEST_FOLDS if fold is None else settings["folds"])]
-    counts = ", ".join(f"'{name}' has {count}" for name, count in few.items())
-    if fold is None:
-        samples.problems.append(
-            f"Each class needs at least {FEWEST_FOLDS} {level}s, so that training, validation and "
-            f"testing can each have one, but {counts or 'they cannot be dealt out so'}. Add data, "
-            "or merge or drop classes in data.classes"
-            + (", or set split.fixed to false" if samples.fixed else "")
-        )
-        return
-    if not samples.fixed and fold.max() + 1 < settings["folds"]:
-        samples.notes.append(
-            f"Using {fold.max() + 1} folds, not {settings['folds']}: every fold needs one {level} "
-            f"of each class, and {counts or 'they cannot be dealt out so'}."
-        )
-    table["fold"] = fold
-    for by, other in folds.items():
-        if other is not None:
-            table[f"fold_by_{by}"] = other
-
-
-def _check_fixed(samples: Samples, unit: Ints, level: str) -> None:
-    table = samples.table
-    part = table["part"].replace("", "train")
-    for _, rows in part[part.groupby(unit).transform("nunique") > 1].groupby(pd.Series(unit)):
-        sides = (table["path"] + " (" + part + ")")[rows.drop_duplicates().index]
-        same = "picture" if level == "image" else f"{level} or picture"
-        samples.problems.append(
-            f"{' and '.join(sides)} are the same {same}, which would inflate the score; "
-            "put them on one side, or set split.fixed to false"
-        )
-
-
-def _check_external(samples: Samples, classes: Classes) -> None:
+def _check_external(samples: SampleSet, classes: Classes) -> None:
     """An external image must be new: not a copy, and not from a patient or slide in the study."""
     table, external = samples.table, samples.external
     units = groups.link_groups(pd.concat([table, external], ignore_index=True))

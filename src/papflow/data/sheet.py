@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from papflow.data.headings import COLUMNS, matches, plain
-from papflow.errors import PapflowError
+from papflow.specs.errors import PapflowError
 
 SHEET_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's; almost anything passes for the last
+_UNNAMED = "unnamed column "
 _HEADER_WITHIN = 50  # rows
 _END = "end of file"  # an open quote would silently swallow it, with all rows before it
 
@@ -57,7 +58,11 @@ def read_sheet(path: Path, needed: Needed = ("image", "label")) -> Sheet:
     _, rows, at = found[0]
     header = rows[at]
     columns = _columns(path, header)
-    others = {text: i for i, text in enumerate(header) if text and i not in columns.values()}
+    others = {
+        text or f"{_UNNAMED}{i + 1}": i
+        for i, text in enumerate(header)
+        if i not in columns.values()
+    }
     sheet = Sheet({}, {name: header[i] for name, i in columns.items()}, {t: {} for t in others})
     yes_or_no = plain(sheet.headings.get("split", "")) == "test"
     for number, row in enumerate(rows[at + 1 :], start=at + 2):
@@ -76,7 +81,24 @@ def read_sheet(path: Path, needed: Needed = ("image", "label")) -> Sheet:
             sheet.others[heading][number] = row[i]
         if yes_or_no:
             sheet.rows[number]["split"] = _test_flag(row[columns["split"]])
+    sheet.others = {h: own for h, own in sheet.others.items() if h in header or _is_data(own)}
     return sheet
+
+
+def _is_data(column: dict[int, str]) -> bool:
+    """Of a column with no heading. R and pandas write row numbers so, and Excel nothing at all."""
+    texts = list(column.values())
+    return any(texts) and not (all(map(str.isdecimal, texts)) and len(set(texts)) == len(texts))
+
+
+def is_only_text(path: Path) -> bool:
+    """Excel's "Unicode Text" is a .txt too, but it has tabs between headings that we know."""
+    if path.suffix.lower() != ".txt":
+        return False
+    with contextlib.suppress(PapflowError):
+        rows = [line.split("\t") for line in _decode(path).splitlines()[:_HEADER_WITHIN]]
+        return all(_header(rows, ("image", one)) is None for one in ("label", "patient", "slide"))
+    return True
 
 
 def _test_flag(text: str) -> str:

@@ -21,11 +21,12 @@ from papflow.data.listing import (
     part_named,
     unwanted,
 )
+from papflow.data.qupath import UNCLASSIFIED
 from papflow.data.sheet import read_sheet
 from papflow.data.unknown_columns import doubts
-from papflow.errors import PapflowError
-from papflow.files import walk
-from papflow.imaging.formats import SCAN_SUFFIXES
+from papflow.io.files import walk
+from papflow.io.images.formats import SCAN_SUFFIXES
+from papflow.specs.errors import PapflowError
 
 _FORMULA_ERROR = re.compile(r"#(N/?[AV]|[A-Z/0]+[!?])")
 
@@ -108,7 +109,7 @@ def list_sheet(sheet: Path, ignore: list[str], ids_in_names: bool = False) -> Li
             listing.problems.append(f"{where}: {error}")
             continue
         first, earlier = seen.setdefault((entry.file, entry.point), (line, entry))
-        if reason := skip(entry.path):
+        if reason := skip(entry.path) or UNCLASSIFIED[1] * entry.label.endswith("*"):
             listing.ignored.append((entry.path, reason))
         elif first == line:
             listing.entries.append(entry)
@@ -117,6 +118,8 @@ def list_sheet(sheet: Path, ignore: list[str], ids_in_names: bool = False) -> Li
         else:
             listing.problems.append(
                 f"{where}: '{entry.path}' is also in row {first}, with other values; keep one"
+                + ", or, if rows label nuclei, give their pixels in the columns x and y"
+                * (not entry.point)
             )
     if not listing.entries and not listing.problems:
         raise PapflowError(f"{sheet} lists no images. Add a row for each, below the header.")

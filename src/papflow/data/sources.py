@@ -16,26 +16,26 @@ from papflow.data.geojson import list_geojson
 from papflow.data.ids import clean_id, fold_case
 from papflow.data.layouts import list_folder
 from papflow.data.listing import Listing, companion, unwanted
-from papflow.data.sheet import SHEET_SUFFIXES, NoHeaderError, read_sheet
+from papflow.data.sheet import SHEET_SUFFIXES, NoHeaderError, is_only_text, read_sheet
 from papflow.data.sheet_listing import list_sheet
-from papflow.errors import PapflowError
-from papflow.files import file_digest, user_cache, user_path
-from papflow.imaging.formats import SCAN_SUFFIXES
-from papflow.params import Params
+from papflow.io.files import file_digest, user_cache, user_path
+from papflow.io.images.formats import SCAN_SUFFIXES
+from papflow.specs.errors import PapflowError
+from papflow.specs.settings import DataSettings
 
 SAME_CELL = 16  # px
 
 
-def list_source(source: str, data: Params) -> Listing:
+def list_source(source: str, data: DataSettings) -> Listing:
     path = _locate(source)
     if path.is_dir():
-        path = _sheet_in(path, data["ignore"]) or path
-    if path.is_dir() and (listing := list_geojson(path, data["ignore"])):
+        path = _sheet_in(path, data.ignore) or path
+    if path.is_dir() and (listing := list_geojson(path, data.ignore)):
         group_by_folder(listing, labels_are_folders=False)
     elif path.is_dir():
-        listing = list_folder(path, data["unit"], data["ignore"])
+        listing = list_folder(path, data.unit, data.ignore)
     elif path.suffix.lower() in SHEET_SUFFIXES:
-        listing = list_sheet(path, data["ignore"], ids_in_names=bool(data["group_pattern"]))
+        listing = list_sheet(path, data.ignore, ids_in_names=bool(data.group_pattern))
     else:
         raise PapflowError(f"{path} is not a folder or a sheet. Save a sheet as CSV or XLSX.")
     if source == "demo":
@@ -102,7 +102,11 @@ def _demo() -> Path:
 
 
 def _is_sheet(path: Path) -> bool:
-    if path.suffix.lower() not in SHEET_SUFFIXES - {".txt"} or path.name.startswith((".", "~$")):
+    if (
+        path.suffix.lower() not in SHEET_SUFFIXES
+        or path.name.startswith((".", "~$"))
+        or is_only_text(path)
+    ):
         return False
     try:
         read_sheet(path)

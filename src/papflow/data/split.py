@@ -1,14 +1,24 @@
 """Deal whole groups into folds, so that every class is in every fold in about equal shares."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from papflow.arrays import Ints
+from papflow.io.arrays import Ints
 
 FEWEST_FOLDS = 3  # one each to train, validate and test
 
 
-def deal(y: Ints, groups: Ints, folds: int, seed: int) -> Ints:
-    """A fold for each row. Large groups of rare classes go first, where they are needed most."""
+class Earlier(NamedTuple):
+    fold: Ints  # of each row; -1 for a new one
+    folds: int
+
+
+def deal(y: Ints, groups: Ints, folds: int, seed: int, earlier: Ints | None = None) -> Ints:
+    """A fold for each row. Large groups of rare classes go first, where they are needed most.
+
+    A group keeps its earlier fold or, if it now joins groups that had several, one of those.
+    """
     y, groups = (np.unique(values, return_inverse=True)[1] for values in (y, groups))
     counts = np.zeros((groups.max() + 1, y.max() + 1))
     np.add.at(counts, (groups, y), 1)
@@ -17,28 +27,52 @@ def deal(y: Ints, groups: Ints, folds: int, seed: int) -> Ints:
     order = np.random.default_rng(seed).permutation(len(counts))
     order = order[np.argsort(-shares[order].max(axis=1), kind="stable")]
     order = order[np.argsort(-np.maximum(rarity[order].max(axis=1), 0.5 / folds), kind="stable")]
+    had = np.zeros((len(counts), folds), bool)
+    if earlier is not None:
+        had[groups[earlier >= 0], earlier[earlier >= 0]] = True
+    barred = had.any(axis=1, keepdims=True) & ~had
+    order = order[np.argsort(-barred[order].sum(axis=1), kind="stable")]
     held = np.zeros((folds, counts.shape[1]))
     fold_of = np.zeros(len(counts), int)
     for group in order:
         gaps_filled = (held == 0) @ rarity[group]
-        best = np.lexsort([held.sum(axis=1), held @ shares[group], -gaps_filled])[0]
+        best = np.lexsort([held.sum(axis=1), held @ shares[group], -gaps_filled, barred[group]])[0]
         held[best] += shares[group]
         fold_of[group] = best
     return fold_of[groups]
 
 
-def split(y: Ints, groups: Ints, folds: int, seed: int, fewest: int = FEWEST_FOLDS) -> Ints | None:
-    """Use as many of the folds as can each hold every class; None if that is too few."""
+def split(
+    y: Ints,
+    groups: Ints,
+    folds: int,
+    seed: int,
+    earlier: Earlier | None = None,
+    fewest: int = FEWEST_FOLDS,
+) -> Ints | None:
+    """Keep to the earlier folds, or else use as many as can each hold every class.
+
+    Gives None if that is too few.
+    """
     classes = np.unique(y)
+
+    def holds_every_class(fold: Ints, count: int) -> bool:
+        return len(set(zip(fold.tolist(), y.tolist(), strict=True))) == count * len(classes)
+
+    if earlier and earlier.folds >= fewest:
+        fold = deal(y, groups, earlier.folds, seed, earlier.fold)
+        if holds_every_class(fold, earlier.folds):
+            return fold
     most = min(folds, *(len(np.unique(groups[y == label])) for label in classes))
     for count in range(most, fewest - 1, -1):
-        fold = deal(y, groups, count, seed)
-        if len(set(zip(fold.tolist(), y.tolist(), strict=True))) == count * len(classes):
+        if holds_every_class(fold := deal(y, groups, count, seed), count):
             return fold
     return None
 
 
-def split_fixed(y: Ints, groups: Ints, parts: list[str], folds: int, seed: int) -> Ints | None:
+def split_fixed(
+    y: Ints, groups: Ints, parts: list[str], folds: int, seed: int, earlier: Earlier | None = None
+) -> Ints | None:
     """The user's test rows are fold 0, which the first run tests on, and validation is fold 1."""
     part = np.array(parts)
     rest = (part != "test") & (part != "validation")
@@ -46,7 +80,8 @@ def split_fixed(y: Ints, groups: Ints, parts: list[str], folds: int, seed: int) 
         return None
     fold = np.where(part == "test", 0, np.where(part == "validation", 1, 2))
     if not (part == "validation").any():
-        dealt = split(y[rest], groups[rest], folds - 1, seed, FEWEST_FOLDS - 1)
+        before = earlier and Earlier(np.maximum(earlier.fold[rest] - 1, -1), earlier.folds - 1)
+        dealt = split(y[rest], groups[rest], folds - 1, seed, before, FEWEST_FOLDS - 1)
         if dealt is None:
             return None
         fold[rest] = dealt + 1

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Hashable, Iterator, Mapping
+from pathlib import PureWindowsPath
 
 from papflow.data import headings
-from papflow.data.ids import clean_id, id_key
+from papflow.data.ids import clean_id, fold_case, id_key
 from papflow.data.sheet import Sheet
 from papflow.data.split import FEWEST_FOLDS
 
@@ -22,7 +23,12 @@ def doubts(sheet: Sheet, screening: bool) -> Iterator[str]:
         ids(sheet.column(name)) for name in ("patient", "slide", "image", "label")
     )
     others = {name: ids(sheet.others[name]) for name in sheet.others}
-    others = {name: one for name, one in others.items() if not headings.is_harmless(name)}
+    others = {
+        name: one
+        for name, one in others.items()
+        if (_tells_namesakes(sheet, name) and screening)
+        or not (headings.is_harmless(name) or _restates(one, images))
+    }
     if screening and "site" in sheet.headings:
         others[sheet.headings["site"]] = ids(sheet.column("site"))
     for name, column in others.items():
@@ -47,13 +53,35 @@ def _tells_apart(sheet: Sheet, name: str, column: Column, screening: bool) -> bo
     """A name is a weak id, and two sites may each have a patient 1."""
     by_name = headings.means(headings.PATIENT_NAME, sheet.headings["patient"])
     repeats = len(set(column.values())) < len(column)
-    doubted = name == sheet.headings.get("site") or (by_name and screening and repeats)
-    return doubted or headings.is_personal(name)
+    doubted = name == sheet.headings.get("site")
+    doubted |= screening and ((by_name and repeats) or _tells_namesakes(sheet, name))
+    names_the_image = headings.means("name", name) and not repeats
+    return doubted or (headings.is_personal(name) and not names_the_image)
+
+
+def _tells_namesakes(sheet: Sheet, name: str) -> bool:
+    by_name = headings.means(headings.PATIENT_NAME, sheet.headings.get("patient", ""))
+    return by_name and headings.means(f"{headings.CASE}|(patient)?age", name)
+
+
+def _restates(column: Column, images: Column) -> bool:
+    return all(value == PureWindowsPath(str(images.get(row))).stem for row, value in column.items())
+
+
+def personal_details(sheet: Sheet, row: int) -> dict[str, str]:
+    """What one patient has only one of, to compare with other sheets."""
+    texts = {name: own[row] for name, own in sheet.others.items() if headings.is_personal(name)}
+    texts["site"] = sheet.rows[row].get("site", "")
+    texts = {name: text for name, text in texts.items() if not headings.means("name", name)}
+    return {fold_case(name): id_key(text) for name, text in texts.items() if clean_id(text)}
 
 
 def _could_be_ids(column: Column, images: Column, labels: Column) -> bool:
     """Not if it varies within an image, holds measurements, or only restates the label."""
-    measured = any(re.fullmatch(r"-?\d*[.,]\d{3,}(e-?\d+)?", str(v)) for v in set(column.values()))
+    values = {str(value) for value in column.values()}
+    decimals = [value for value in values if re.fullmatch(r"-?\d*[.,]\d{3,}(e-?\d+)?", value)]
+    # Ids such as 24.1001 are all of one length, and none is a fraction.
+    measured = decimals and (len({*map(len, values)}) > 1 or min(decimals) < "1")
     restates = bool(labels) and not _clash(labels, column)
     return not (measured or restates or _clash(images, column))
 

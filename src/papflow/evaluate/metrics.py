@@ -6,27 +6,17 @@ resamples are scored at once. The first row of weights is the data as it is.
 
 import warnings
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from papflow.arrays import Array, Bools, Floats, Ints
+from papflow.evaluate.predictions import Predictions
+from papflow.evaluate.results import Estimate, Scores
+from papflow.io.arrays import Array, Bools, Floats, Ints
 
 RESAMPLES = 1000
 BINS = 10
 PER_CLASS = ["sensitivity", "specificity", "precision", "f1", "accuracy", "mcc", "auc"]
-
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-
-class Scores(NamedTuple):
-    overall: dict[str, Estimate]
-    per_class: list[dict[str, Estimate]]  # each class against the rest
 
 
 def confusion(y: Ints, predicted: Ints, classes: int) -> Ints:
@@ -37,8 +27,9 @@ def confidence_bin(p: Floats) -> Ints:
     return np.asarray(np.minimum((p.max(axis=1) * BINS).astype(int), BINS - 1))
 
 
-def score(y: Ints, predicted: Ints, p: Floats, groups: Array, seed: int) -> Scores:
-    group = np.unique(groups, return_inverse=True)[1]
+def score(tested: Predictions, seed: int) -> Scores:
+    y, predicted, p = tested.y, tested.predicted, tested.p
+    group = np.unique(tested.groups, return_inverse=True)[1]
     with np.errstate(invalid="ignore", divide="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # a resample may lack a class
         parts = [_measure(y, predicted, p, group, w) for w in _weights(group.max() + 1, seed)]
@@ -55,7 +46,15 @@ def score(y: Ints, predicted: Ints, p: Floats, groups: Array, seed: int) -> Scor
                     for name in PER_CLASS
                 }
             )
-    return Scores(overall, per_class)
+    return Scores(
+        classes=tested.classes,
+        count=len(y),
+        groups=int(group.max()) + 1,
+        class_groups=[len(np.unique(group[y == k])) for k in range(len(tested.classes))],
+        confusion=confusion(y, predicted, len(tested.classes)).tolist(),
+        overall=overall,
+        per_class=per_class,
+    )
 
 
 def mean_with_interval(values: Floats, groups: Array, seed: int) -> list[Estimate]:

@@ -1,11 +1,10 @@
 """How well predicted masks match true ones."""
 
-from typing import Any
-
 import numpy as np
 
-from papflow.arrays import Array, Floats, Ints, Pixels
 from papflow.evaluate.metrics import mean_with_interval
+from papflow.evaluate.results import Overlap
+from papflow.io.arrays import Array, Floats, Ints, Pixels
 
 REGIONS = {"nucleus": [2], "cytoplasm": [1], "cell": [1, 2]}
 FIGURES = [f"{region}_{name}" for region in REGIONS for name in ("dice", "precision", "recall")]
@@ -24,12 +23,12 @@ def overlap(mask: Pixels, truth: Pixels) -> Floats:
 
 def by_class(
     figures: Floats, y: Ints, groups: Array, classes: list[str], seed: int
-) -> list[dict[str, Any]]:
+) -> list[Overlap]:
     """Means over images: first of all, then of each class that has any."""
     parts = [("all", y >= 0), *((name, y == k) for k, name in enumerate(classes))]
-    return [
-        {"class": name, "count": int(rows.sum())}
-        | dict(zip(FIGURES, mean_with_interval(figures[rows], groups[rows], seed), strict=True))
-        for name, rows in parts
-        if rows.any()
-    ]
+    overlaps = []
+    for name, rows in parts:
+        if rows.any():
+            means = mean_with_interval(figures[rows], groups[rows], seed)
+            overlaps.append(Overlap(name, int(rows.sum()), dict(zip(FIGURES, means, strict=True))))
+    return overlaps

@@ -3,22 +3,23 @@
 import numpy as np
 from statsmodels.stats.contingency_tables import mcnemar
 
-from papflow.arrays import Array, Bools
+from papflow.evaluate.results import PairedTest
+from papflow.io.arrays import Array, Bools
 
 FLIPS = 9999
 
 
-def compare(first: Bools, second: Bools, groups: Array, seed: int) -> dict[str, float]:
+def compare(first: Bools, second: Bools, groups: Array, seed: int) -> PairedTest:
     """Each argument says, for every image, whether that method was right."""
     table = [[int((a & b).sum()) for b in (second, ~second)] for a in (first, ~first)]
-    return {
-        "images": len(first),
-        "only_first_right": table[0][1],
-        "only_second_right": table[1][0],
-        "difference": float(first.mean() - second.mean()),
-        "p_mcnemar": float(mcnemar(table, exact=True).pvalue),
-        "p_grouped": sign_flip_test(first.astype(int) - second, groups, seed),
-    }
+    return PairedTest(
+        images=len(first),
+        only_first_right=table[0][1],
+        only_second_right=table[1][0],
+        difference=float(first.mean() - second.mean()),
+        p_mcnemar=float(mcnemar(table, exact=True).pvalue),
+        p_grouped=sign_flip_test(first.astype(int) - second, groups, seed),
+    )
 
 
 def sign_flip_test(gains: Array, groups: Array, seed: int) -> float:

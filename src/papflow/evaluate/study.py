@@ -1,171 +1,178 @@
-"""Score a whole study. The result is plain data that names no file and no patient."""
+"""Score a whole study."""
 
 import itertools
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from papflow.arrays import Array, Floats, Ints
 from papflow.classify.head import KINDS, softmax
-from papflow.evaluate.metrics import confusion, score
+from papflow.data.table import Table
+from papflow.evaluate import results
+from papflow.evaluate.curves import reliability, roc
+from papflow.evaluate.metrics import score
 from papflow.evaluate.overlap import by_class
 from papflow.evaluate.paired import compare
+from papflow.evaluate.predictions import Predictions, by_patient, normal_or_not
 from papflow.evaluate.screening import screening
-from papflow.evaluate.views import View, by_patient, normal_or_not
-from papflow.files import read_json
-from papflow.vectors import read_vectors
+from papflow.io.arrays import Array, Floats, Ints
+from papflow.io.files import read_json
+from papflow.io.vectors import read_vectors
+from papflow.specs.steps import Evaluate, MethodResults, Run
 
-Record = dict[str, Any]
+
+class Tested(NamedTuple):
+    """Probabilities for some rows of the sample table."""
+
+    rows: Ints
+    p: Floats
 
 
-def predictions_in(folder: str) -> dict[str, Array]:
-    return read_vectors(Path(folder, "predictions.parquet"))
+def predictions_in(folder: Path) -> dict[str, Array]:
+    return read_vectors(folder / "predictions.parquet")
+
+
+def votes_in(folder: Path) -> Tested:
+    saved = predictions_in(folder)
+    return Tested(saved["row"], saved["vote"])
 
 
 class Evaluation:
-    def __init__(self, args: Record, column: Callable[[str], Array]) -> None:
-        self.args, self.facts, self.column = args, args["facts"], column
-        self.y, self.units = column("y"), column("unit")
-        self.classes = self.facts["classes"]
-        self.normal = len(self.classes) - len(self.facts["abnormal"])
-        self.headlines = {
-            method["name"]: predictions_in(method["iterations"][-1]["classify"])
-            for method in args["methods"]
-        }
-        baselines = {name: predictions_in(folder) for name, folder in args["baselines"].items()}
+    def __init__(self, inputs: Evaluate, table: Table) -> None:
+        self.inputs, self.table, self.dataset, self.seed = (
+            inputs,
+            table,
+            inputs.dataset,
+            inputs.seed,
+        )
+        self.y, self.groups = table["y"], table["unit"]
+        self.headlines = {one.name: votes_in(one.sizes[-1].classify) for one in inputs.methods}
+        baselines = {name: votes_in(folder) for name, folder in inputs.baselines.items()}
         self.compared = self.headlines | baselines
 
-    def record(self) -> Record:
-        leak = {by: predictions_in(folder) for by, folder in self.args["leak"].items()}
-        return {
-            "methods": {name: self._views(table) for name, table in self.compared.items()},
-            "pairs": [
-                {"first": a, "second": b} | self._pair(self.compared[a], self.compared[b])
+    def score_all(self) -> results.Results:
+        inputs = self.inputs
+        return results.Results(
+            scores={name: self._tasks(tested) for name, tested in self.compared.items()},
+            methods={method.name: self._method(method) for method in inputs.methods},
+            pairs=[
+                results.Pair(a, b, self._compare(self.compared[a], self.compared[b]))
                 for a, b in itertools.combinations(self.compared, 2)
                 if a in self.headlines
             ],
-            "leak": {by: self._scored(self.view(t["sample"], t["vote"])) for by, t in leak.items()},
-            "variants": {m["name"]: self._variants(m) for m in self.args["methods"]},
-            "external": {
-                m["name"]: self._external(m) for m in self.args["methods"] if m["external"]
-            },
-            "approaches": {m["name"]: self._approaches(m) for m in self.args["methods"]},
-            "outlines": {name: self._outlines(one) for name, one in self.args["outlines"].items()},
-            "refusals": self._refusals(),
-            "screening": (screened := self.args["screening"])
-            and screening(
-                screened, self.y, self.units, self.classes, self.normal, self.args["seed"]
-            ),
-        }
+            leak={by: self._score(votes_in(folder)) for by, folder in inputs.leak.items()},
+            segmenters={name: self._overlap(folder) for name, folder in inputs.segmenters.items()},
+            refusals=self._refusals(),
+            screening=screening(inputs.screener, self.y, self.groups, self.dataset, self.seed)
+            if inputs.screener
+            else None,
+        )
 
-    def view(self, sample: Ints, p: Floats) -> View:
-        return View(self.classes, self.normal, self.y[sample], p.argmax(1), p, self.units[sample])
+    def _predictions(self, y: Ints, p: Floats, groups: Array) -> Predictions:
+        return Predictions(self.dataset.classes, self.dataset.normal, y, p.argmax(1), p, groups)
 
-    def _scored(self, view: View) -> Record:
-        scores = score(view.y, view.predicted, view.p, view.groups, self.args["seed"])
-        return {
-            "classes": view.classes,
-            "count": len(view.y),
-            "groups": len(np.unique(view.groups)),
-            "class_groups": [len({*view.groups[view.y == k]}) for k in range(len(view.classes))],
-            "confusion": confusion(view.y, view.predicted, len(view.classes)).tolist(),
-            **scores._asdict(),
-        }
+    def _of(self, tested: Tested) -> Predictions:
+        return self._predictions(self.y[tested.rows], tested.p, self.groups[tested.rows])
 
-    def _views(self, table: dict[str, Array]) -> Record:
-        views = {"image": self.view(table["sample"], table["vote"])}
+    def _score(self, tested: Tested) -> results.Scores:
+        return score(self._of(tested), self.seed)
+
+    def _tasks(self, tested: Tested) -> results.Tasks:
+        tasks = {"image": self._of(tested)}
         # Split by image, a patient's images are scored by several runs that all trained on her.
-        if self.facts["level"] == "patient":
-            patients = self.column("patient")[table["sample"]]
-            if pooled := by_patient(views["image"], patients):
-                views["patient"] = pooled
-        views |= {f"{name} binary": normal_or_not(v) for name, v in views.items() if v.graded}
-        return {name: self._scored(view) for name, view in views.items()}
+        if self.dataset.split_level == "patient" and (
+            pooled := by_patient(tasks["image"], self.table["patient"][tested.rows])
+        ):
+            tasks["patient"] = pooled
+        tasks |= {f"{name} binary": normal_or_not(one) for name, one in tasks.items() if one.graded}
+        return {name: score(one, self.seed) for name, one in tasks.items()}
 
-    def _pair(self, first: dict[str, Array], second: dict[str, Array]) -> Record:
-        rows, *places = np.intersect1d(first["sample"], second["sample"], return_indices=True)
-        right = [
-            table["vote"][at].argmax(axis=1) == self.y[rows]
-            for table, at in zip((first, second), places, strict=True)
-        ]
-        return compare(right[0], right[1], self.units[rows], self.args["seed"])
+    def _compare(self, first: Tested, second: Tested) -> results.PairedTest:
+        rows, in_first, in_second = np.intersect1d(first.rows, second.rows, return_indices=True)
+        first_right = first.p[in_first].argmax(axis=1) == self.y[rows]
+        second_right = second.p[in_second].argmax(axis=1) == self.y[rows]
+        return compare(first_right, second_right, self.groups[rows], self.seed)
 
-    def _variants(self, method: Record) -> list[Record]:
-        """The paper's tables: at each size, each network alone, each voter, and the hybrid."""
-        rows = []
-        for iteration in method["iterations"]:
-            hybrid = predictions_in(iteration["classify"])
-            sample, voters = hybrid["sample"], [kind for kind in KINDS if kind in hybrid]
-            variants = [
-                (network, "network", self._alone(folders, hybrid))
-                for network, folders in iteration["alone"].items()
-            ]
-            variants += [(kind, "voter", hybrid[kind]) for kind in voters if len(voters) > 1]
-            variants += [("vote" if len(voters) > 1 else voters[0], "hybrid", hybrid["vote"])]
-            for name, kind, p in variants:
-                row = {"size": iteration["size"], "name": name, "kind": kind}
-                if kind == "network":
-                    row["against"] = self._pair(hybrid, {"sample": sample, "vote": p})
-                rows.append(row | self._scored(self.view(sample, p)))
-        return rows
+    def _method(self, method: MethodResults) -> results.MethodScores:
+        headline = self._of(self.headlines[method.name])
+        return results.MethodScores(
+            variants=self._variants(method),
+            approaches=self._approaches(method),
+            external=self._external(method.external) if method.external else None,
+            roc=roc(headline),
+            reliability=reliability(headline),
+        )
 
-    def _approaches(self, method: Record) -> list[Record]:
-        """Each row is tested against the last one before it with the same networks and head."""
-        earlier: dict[str, tuple[str, dict[str, Array]]] = {}
+    def _variants(self, method: MethodResults) -> list[results.Variant]:
+        """At each size: each network alone, each voter, and the hybrid."""
+        variants = []
+        for one in method.sizes:
+            saved = predictions_in(one.classify)
+            hybrid, voters = Tested(saved["row"], saved["vote"]), [k for k in KINDS if k in saved]
+            for network, folders in one.alone.items():
+                alone = _own_scores(folders, saved)
+                test = self._compare(hybrid, alone)
+                variants += [
+                    results.Variant(one.size, network, "network", self._score(alone), test)
+                ]
+            for voter in voters if len(voters) > 1 else []:
+                scores = self._score(Tested(hybrid.rows, saved[voter]))
+                variants += [results.Variant(one.size, voter, "voter", scores, None)]
+            name = "vote" if len(voters) > 1 else voters[0]
+            variants += [results.Variant(one.size, name, "hybrid", self._score(hybrid), None)]
+        return variants
+
+    def _approaches(self, method: MethodResults) -> list[results.ApproachScores]:
+        titles: dict[str, str] = {}  # of the last approach that had each row
+        earlier: dict[str, Tested] = {}
         approaches = []
-        for approach in method["approaches"]:
+        for approach in method.approaches:
             rows = []
-            for networks, folder in approach["classify"].items():
-                table = predictions_in(folder)
-                for kind in (kind for kind in KINDS if kind in table):
-                    name, own = (
-                        f"{networks}, {kind}",
-                        {"sample": table["sample"], "vote": table[kind]},
-                    )
-                    row = {"name": name} | self._scored(self.view(own["sample"], own["vote"]))
-                    if name in earlier:
-                        row |= {
-                            "rival": earlier[name][0],
-                            "against": self._pair(own, earlier[name][1]),
-                        }
-                    earlier[name] = approach["title"], own
-                    rows.append(row)
-            approaches.append({"title": approach["title"], "rows": rows})
+            for networks, folder in approach.classify.items():
+                saved = predictions_in(folder)
+                for kind in (kind for kind in KINDS if kind in saved):
+                    name, own = f"{networks}, {kind}", Tested(saved["row"], saved[kind])
+                    test = self._compare(own, earlier[name]) if name in earlier else None
+                    rows += [
+                        results.ApproachRow(name, self._score(own), titles.get(name, ""), test)
+                    ]
+                    titles[name], earlier[name] = approach.title, own
+            approaches.append(results.ApproachScores(approach.title, rows))
         return approaches
 
-    def _outlines(self, folder: str) -> list[Record]:
-        table = read_vectors(Path(folder, "overlap.parquet"))
-        y, groups = self.y[table["sample"]], self.units[table["sample"]]
-        return by_class(table["figures"], y, groups, self.classes, self.args["seed"])
+    def _overlap(self, folder: Path) -> list[results.Overlap]:
+        saved = read_vectors(folder / "overlap.parquet")
+        y, groups = self.y[saved["row"]], self.groups[saved["row"]]
+        return by_class(saved["figures"], y, groups, self.dataset.classes, self.seed)
 
-    def _alone(self, folders: dict[str, str], tested: dict[str, Array]) -> Floats:
-        p = np.zeros_like(tested["vote"])
-        for run, folder in folders.items():
-            own = tested["run"] == int(run)  # only the run that held an image out may score it
-            scores = read_vectors(Path(folder, "scores.parquet"))["scores"]
-            p[own] = softmax(scores[tested["sample"][own]])
-        return p
+    def _external(self, folder: Path) -> results.ExternalScores:
+        saved, labels = predictions_in(folder), self.table["external.label"]
+        classes, theirs = self.dataset.classes, self.dataset.external
+        y = np.array([classes.index(name) if name in classes else -1 for name in labels])
+        predictions = self._predictions(y, saved["vote"], self.table["external.unit"])
+        tasks = {"image": predictions} if (y >= 0).all() else {}
+        if predictions.graded and theirs:
+            abnormal = np.where(y >= 0, y >= predictions.normal, np.isin(labels, theirs.abnormal))
+            tasks["image binary"] = normal_or_not(predictions, abnormal)
+        scores = {name: score(one, self.seed) for name, one in tasks.items()}
+        return results.ExternalScores(scores, int((saved["reason"] != "").sum()))
 
-    def _external(self, method: Record) -> Record:
-        table, theirs = predictions_in(method["external"]), self.facts["external"]
-        labels, p = self.column("external.label"), table["vote"]
-        y = np.array([self.classes.index(name) if name in self.classes else -1 for name in labels])
-        view = View(self.classes, self.normal, y, p.argmax(1), p, self.column("external.unit"))
-        views = {"image": view} if (y >= 0).all() else {}
-        if view.graded:
-            abnormal = np.where(y >= 0, y >= self.normal, np.isin(labels, theirs["abnormal"]))
-            views["image binary"] = normal_or_not(view, abnormal)
-        scored = {name: self._scored(one) for name, one in views.items()}
-        return {"views": scored, "count": len(y), "refused": int((table["reason"] != "").sum())}
+    def _refusals(self) -> list[results.Refused]:
+        refused = read_json(self.inputs.refusals / "refused.json")
+        tested = np.unique(np.concatenate([one.rows for one in self.headlines.values()]))
+        reasons = np.array([refused.get(str(row), "") for row in tested])
+        rows = []
+        for k, name in enumerate(self.dataset.classes):
+            own = reasons[self.y[tested] == k].tolist()
+            counts = map(own.count, ("blank", "blurred", "unfamiliar"))
+            rows.append(results.Refused(name, len(own), *counts))
+        return rows
 
-    def _refusals(self) -> list[Record]:
-        refused = read_json(Path(self.args["gate"], "refused.json"))
-        tested = np.unique(np.concatenate([table["sample"] for table in self.headlines.values()]))
-        reasons = np.array([refused.get(str(sample), "") for sample in tested])
-        return [
-            {"class": name, "tested": int((rows := self.y[tested] == k).sum())}
-            | {why: int((reasons[rows] == why).sum()) for why in ("blank", "blurred", "unfamiliar")}
-            for k, name in enumerate(self.classes)
-        ]
+
+def _own_scores(folders: dict[Run, Path], hybrid: dict[str, Array]) -> Tested:
+    """A fine-tuned network's own answers. Only the run that held an image out may score it."""
+    p = np.zeros_like(hybrid["vote"])
+    for run, folder in folders.items():
+        own = hybrid["run"] == int(run)
+        p[own] = softmax(read_vectors(folder / "scores.parquet")["scores"][hybrid["row"][own]])
+    return Tested(hybrid["row"], p)

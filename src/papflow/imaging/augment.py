@@ -6,7 +6,7 @@ from functools import cache
 import imgaug.augmenters as iaa
 import numpy as np
 
-from papflow.arrays import Pixels
+from papflow.io.arrays import Pixels
 
 
 @cache
@@ -68,13 +68,11 @@ def pipelines() -> dict[str, iaa.Augmenter]:
     }
 
 
-def augment(image: Pixels, names: Sequence[str], count: int, digest: str, seed: int) -> Pixels:
-    """Copies from the named pipelines in turn. They depend on the image and the seed alone."""
-    copies = np.empty((count, *image.shape), np.uint8)
-    for number in range(count):
-        lap, name = number // len(names), names[number % len(names)]
-        entropy = np.random.SeedSequence([seed + (lap << 31), int(digest[:16], 16), *name.encode()])
-        pipeline = pipelines()[name]
-        pipeline.seed_(int(entropy.generate_state(1)[0] >> 1))
-        copies[number] = pipeline.augment_image(np.array(image))
-    return copies
+def augmented(image: Pixels, digest: str, copy: int, names: Sequence[str], seed: int) -> Pixels:
+    """Copies count from 1, and take the pipelines in turn. They depend on nothing else."""
+    lap, turn = divmod(copy - 1, len(names))
+    name = names[turn]
+    entropy = np.random.SeedSequence([seed + (lap << 31), int(digest[:16], 16), *name.encode()])
+    pipeline = pipelines()[name]
+    pipeline.seed_(int(entropy.generate_state(1)[0] >> 1))
+    return np.asarray(pipeline.augment_image(np.array(image)), np.uint8)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from papflow.arrays import Floats, Pixels
 from papflow.imaging.resize import shrink
+from papflow.io.arrays import Floats, Pixels
 
 CELL_SIDE = 400  # px; images no larger are taken for single cells
 

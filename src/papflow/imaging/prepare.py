@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from papflow.arrays import Pixels
+from papflow.imaging.contour import chan_vese
 from papflow.imaging.resize import shrink
-from papflow.segment.contour import chan_vese
+from papflow.io.arrays import Pixels
 
 CONTOUR_SIDE = 512  # px; the contour is found at no more than this size
 

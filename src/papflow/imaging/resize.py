@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from papflow.arrays import Pixels
+from papflow.io.arrays import Pixels
 
 
 def resize(image: Pixels, size: int) -> Pixels:

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from papflow.arrays import Array, Floats, Pixels
+from papflow.imaging.resize import resize
+from papflow.io.arrays import Array, Floats, Pixels
 
 
 def paper_transform(image: Pixels, label: Array, rng: np.random.Generator) -> tuple[Pixels, Array]:
@@ -20,12 +21,16 @@ def mask_transform(image: Pixels, mask: Pixels, rng: np.random.Generator) -> tup
     motion = _motion(len(image), rng, degrees=10, shift=0.03, zoom=1.08)
     gamma = rng.lognormal(0, 0.2) * rng.lognormal(0, 0.08, 3)
     levels = 255 * rng.uniform(0.85, 1.15) * np.linspace(0, 1, 256)[:, None, None] ** gamma
-    soft = _warp(as_shares(mask), motion)
+    soft = _warp(_as_shares(mask), motion)
     table = np.clip(levels, 0, 255).round().astype(np.uint8)
     return np.asarray(cv2.LUT(_warp(image, motion), table)), soft.argmax(axis=2).astype(np.uint8)
 
 
-def as_shares(mask: Pixels) -> Pixels:
+def resize_mask(mask: Pixels, size: int) -> Pixels:
+    return np.asarray(resize(_as_shares(mask), size).argmax(axis=2), np.uint8)
+
+
+def _as_shares(mask: Pixels) -> Pixels:
     """A channel for each region, so that a mask can be resampled like an image."""
     return np.eye(3, dtype=np.uint8)[mask] * np.uint8(255)
 

@@ -1,1 +1,1 @@
-"""Model folders, and predictions from them."""
+"""Prediction from Python."""

@@ -8,17 +8,18 @@ from typing import Literal
 
 import numpy as np
 
-from papflow import hardware
-from papflow.arrays import Floats, Pixels
-from papflow.classify.gate import REASONS
-from papflow.errors import PapflowError
-from papflow.imaging.base import UnreadableError
-from papflow.imaging.read import open_image
-from papflow.inference.classifier import Classifier
-from papflow.inference.folder import read_model
-from papflow.inference.inputs import GivenScale
+from papflow.classify.refusal import REASONS
+from papflow.data.inputs import GivenScale
+from papflow.io.arrays import Floats, Pixels
+from papflow.io.images.read import open_image
+from papflow.io.images.scan import UnreadableError
+from papflow.models.classifier import Classifier, Image
+from papflow.models.formats import read_classifier
+from papflow.runtime import hardware
+from papflow.runtime.device import choose_device
+from papflow.specs.errors import PapflowError
 
-Source = str | os.PathLike[str] | Pixels
+PathOrPixels = str | os.PathLike[str] | Pixels
 
 
 @dataclass(frozen=True)
@@ -32,21 +33,23 @@ class Prediction:
 
 
 class Model:
-    def __init__(self, folder: str | os.PathLike[str], threads: int | None = None) -> None:
-        self._manifest = read_model(Path(folder), "classifier")
-        self.classes: list[str] = self._manifest["classes"]
-        self.abnormal: list[str] = self._manifest["abnormal"]
-        recipe = self._manifest["recipe"]
-        self._classifier = Classifier(recipe, Path(folder), threads or hardware.cores())
+    def __init__(
+        self, folder: str | os.PathLike[str], threads: int | None = None, device: str = "auto"
+    ) -> None:
+        """`device` is "auto", for a GPU if there is one, or "cpu"."""
+        self._model = read_classifier(Path(folder))
+        self.classes, self.abnormal = self._model.classes, self._model.abnormal
+        chosen = choose_device(device, threads or hardware.cores())
+        self._classifier = Classifier(self._model.recipe, chosen)
 
     def predict(
-        self, images: Iterable[Source], mpp: float | None = None, force_mpp: bool = False
+        self, images: Iterable[PathOrPixels], mpp: float | None = None, force_mpp: bool = False
     ) -> list[Prediction]:
         """One prediction for each file or RGB array, in the same order."""
         return list(self.stream(images, mpp, force_mpp))
 
     def stream(
-        self, images: Iterable[Source], mpp: float | None = None, force_mpp: bool = False
+        self, images: Iterable[PathOrPixels], mpp: float | None = None, force_mpp: bool = False
     ) -> Iterator[Prediction]:
         """Like `predict`, but yields each prediction when it is ready."""
         if isinstance(images, str | os.PathLike) or getattr(images, "ndim", 0) == 3:
@@ -62,19 +65,19 @@ class Model:
             return Prediction("cannot assess", reason=REASONS[reason])
         first, second = (self.classes[i] for i in np.argsort(-p, kind="stable")[:2])
         named = dict(zip(self.classes, p.tolist(), strict=True))
-        if p.max() < self._manifest["uncertain_below"]:
+        if p.max() < self._model.uncertain_below:
             return Prediction("uncertain", first, named, f"close call between {first} and {second}")
         return Prediction("ok", first, named)
 
 
-def _read(image: Source, scale: GivenScale) -> tuple[Pixels, float | None] | str:
+def _read(image: PathOrPixels, scale: GivenScale) -> Image | str:
     if isinstance(image, np.ndarray):
         usable = image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size
         if not usable:
             return "an array must be uint8 RGB, shaped height × width × 3"
-        return image, scale.mpp
+        return Image(image, scale.mpp)
     try:
         scan = open_image(Path(image))
-        return scan.whole(), scale.of(scan)
+        return Image(scan.whole(), scale.of(scan))
     except UnreadableError as error:
         return str(error)

@@ -5,11 +5,11 @@ import csv
 from collections.abc import Iterable
 from pathlib import Path
 
-from papflow.errors import PapflowError
-from papflow.files import digest_of, file_digest, user_cache
 from papflow.inference.predict import Prediction
-from papflow.outputs import set_aside
-from papflow.tables import write_csv
+from papflow.io.files import digest_of, file_digest, user_cache
+from papflow.io.outputs import set_aside
+from papflow.io.tables import write_csv
+from papflow.specs.errors import PapflowError
 
 _FIRST, _LAST = ["path", "predicted", "status"], ["reason"]
 

@@ -11,8 +11,8 @@ import onnx
 from onnx import TensorProto, helper
 from safetensors.numpy import load_file
 
-from papflow.errors import PapflowError
 from papflow.networks.graph import Builder
+from papflow.specs.errors import PapflowError
 
 
 def load_convnext(path: Path) -> onnx.ModelProto:

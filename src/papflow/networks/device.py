@@ -1,40 +1,46 @@
-"""Put Keras on one card or on the CPU. Call this before Keras computes anything."""
+"""Put Keras on one card or on the CPU, for training. Call this before Keras computes anything."""
 
 import importlib
 import os
 from dataclasses import dataclass
-from typing import IO
 
 import keras
+import numpy as np
 
-from papflow import hardware
-from papflow.errors import PapflowError
+from papflow.io.arrays import Array
+from papflow.runtime import hardware
+from papflow.runtime.network import Device, card_failure, check_convolution
 
 
 @dataclass
-class Device:
+class KerasDevice:
     name: str
     precision: str  # the fastest that this hardware gains from
-    lock: IO[str] | None = None
+    threads: int
 
 
-def take_device(gpu: bool, threads: int) -> Device:
-    cards = hardware.cards() if gpu else []
-    if not cards:
-        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-        _start_backend(threads)
-        return Device("CPU", "mixed_bfloat16" if hardware.cpu_has_bfloat16() else "float32")
-    place, lock = hardware.wait_for_card(cards)
-    os.environ["CUDA_VISIBLE_DEVICES"], name, level, _ = cards[place]
-    if not _start_backend(threads):
-        lock.close()
-        raise PapflowError(
-            f"This machine has an {name}, but {keras.backend.backend()} cannot use it. Install the "
-            "CUDA libraries with 'uv sync --extra gpu' and check that the NVIDIA driver supports "
-            "CUDA 12. To train on the CPU, set device to cpu."
+def start_keras(device: Device) -> KerasDevice:
+    card, threads = device.card, device.threads
+    os.environ["CUDA_VISIBLE_DEVICES"] = card.id if card else "-1"
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # leave room for a command
+    sees_card = _start_backend(threads)
+    if not card:
+        return KerasDevice(
+            "CPU", "mixed_bfloat16" if hardware.cpu_has_bfloat16() else "float32", threads
         )
-    precision = "mixed_bfloat16" if level >= 8 else "mixed_float16" if level >= 7 else "float32"
-    return Device(name, precision, lock)
+    if not sees_card:
+        raise card_failure(card, f"{keras.backend.backend()} does not see it")
+    check_convolution(card, _convolve)
+    return KerasDevice(
+        card.name, "mixed_bfloat16" if card.capability >= 8 else "mixed_float16", threads
+    )
+
+
+def _convolve(images: Array, kernel: Array) -> Array:
+    maps = keras.ops.conv(images.transpose(0, 2, 3, 1), kernel.transpose(2, 3, 1, 0))
+    # Convolutions are cuDNN's. The ReLUs are the backend's own code, which may not suit the card.
+    maps = keras.ops.relu(maps) - keras.ops.relu(-maps)
+    return np.asarray(keras.ops.convert_to_numpy(maps)).transpose(0, 3, 1, 2)
 
 
 def _start_backend(threads: int) -> bool:

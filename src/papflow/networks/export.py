@@ -1,29 +1,24 @@
-"""Save a network as ONNX, which is what ships, and as Keras, which is what a GPU runs."""
+"""Save a network as ONNX, which is what runs once it is trained."""
 
-from functools import partial
 from pathlib import Path
 
 import keras
 import numpy as np
 import onnx
 
-from papflow.arrays import Array
-from papflow.errors import PapflowError
-from papflow.inference.runtime import Forward, Stage
-from papflow.networks.device import Device, take_device
+from papflow.runtime.network import CPU, Network
+from papflow.specs.errors import PapflowError
 
 
-def export(model: keras.Model, stem: Path) -> None:
-    """Write STEM.keras and STEM.onnx, and check that the two compute the same."""
+def export(model: keras.Model, path: Path) -> None:
+    """Checks that the file computes what the model does."""
     shape, dtype = model.input_shape[1:], model.inputs[0].dtype
     high = 255 if dtype == "uint8" else 1
     example = np.random.default_rng(0).uniform(0, high, (2, *shape)).astype(dtype)
     expected = keras.ops.convert_to_numpy(model(example, training=False))
-    model.save(stem.with_suffix(".keras"))
-    model.export(str(stem.with_suffix(".onnx")), format="onnx", verbose=False)
-    _replace_erfc(stem.with_suffix(".onnx"))
-    actual = Stage(stem.with_suffix(".onnx"), threads=1)(example)
-    if not np.abs(actual - expected).max() <= 1e-3 * np.abs(expected).max():
+    model.export(str(path), format="onnx", verbose=False)
+    _replace_erfc(path)
+    if not np.abs(Network(path, CPU)(example) - expected).max() <= 1e-3 * np.abs(expected).max():
         raise PapflowError(
             "The network's ONNX export does not compute what Keras does. Use another backbone."
         )
@@ -49,13 +44,3 @@ def _replace_erfc(path: Path) -> None:
 
 def load(path: Path) -> keras.Model:
     return keras.saving.load_model(path, compile=False)
-
-
-def gpu_stages(paths: list[Path], threads: int) -> list[Forward]:
-    device = take_device(gpu=True, threads=threads)
-    return [partial(_forward, load(path), device) for path in paths]
-
-
-def _forward(model: keras.Model, device: Device, values: Array) -> Array:
-    """The card stays ours for as long as a stage holds on to the device."""
-    return np.asarray(model.predict_on_batch(values))

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from papflow.arrays import Array
+from papflow.io.arrays import Array
 
 
 class Builder:

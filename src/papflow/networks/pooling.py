@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from papflow.arrays import Floats
-from papflow.errors import PapflowError
+from papflow.io.arrays import Floats
 from papflow.networks.graph import Builder
+from papflow.specs.errors import PapflowError
 
 LUMA = np.array([0.299, 0.587, 0.114])
 

@@ -3,28 +3,28 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 
-from papflow.arrays import Array, Ints
-from papflow.errors import PapflowError
-from papflow.files import atomic
-from papflow.imaging.batches import Transform, Versions, training_batches
-from papflow.params import Params
-from papflow.progress import Progress
+from papflow.io.arrays import Array
+from papflow.io.files import atomic
+from papflow.networks.batches import Task, training_batches
+from papflow.networks.device import KerasDevice
+from papflow.runtime.progress import Progress
+from papflow.specs.errors import PapflowError
+from papflow.specs.settings import TrainingSettings
+from papflow.specs.training import Epoch, History
 
-History = list[dict[str, float]]
 
-
-def step_size(settings: Params, size: int) -> int:
+def step_size(settings: TrainingSettings, size: int) -> int:
     """The most images that fit in one step and divide the batch, and at least 4 for batch norm."""
-    batch = settings["batch_size"]
+    batch = settings.batch_size
     divisors = [n for n in range(4, batch + 1) if batch % n == 0]
-    fitting = [n for n in divisors if n * size**2 <= settings["step_megapixels"] * 1e6]
+    fitting = [n for n in divisors if n * size**2 <= settings.step_megapixels * 1e6]
     return int(max(fitting, default=divisors[0]))
 
 
@@ -36,59 +36,78 @@ def set_precision(model: keras.Model, precision: str) -> None:
             layer.dtype_policy = precision
 
 
-@dataclass
-class Task:
-    source: Versions
-    targets: Array  # a class or a mask for each sample
-    training: Ints  # rows of the source, copies included
-    validation: Ints
-    size: int
-    loss: Any
-    transform: Transform | None
+class Trainer:
+    """`folder` keeps each epoch's state."""
 
+    def __init__(
+        self,
+        settings: TrainingSettings,
+        seed: int,
+        device: KerasDevice,
+        folder: Path,
+        say: Callable[[str], None],
+    ) -> None:
+        self.settings, self.seed, self.threads, self.say = settings, seed, device.threads, say
+        self.precision = device.precision if settings.precision == "auto" else settings.precision
+        self.checkpoint = folder / f"{keras.backend.backend()}-{self.precision}.npz"
+        self.history = History(device.name, self.precision, [])
+        say(f"training on {self.history.device} in {self.precision}")
+        keras.utils.set_random_seed(seed)
 
-def train(
-    model: keras.Model,
-    task: Task,
-    settings: Params,
-    seed: int,
-    folder: Path,
-    threads: int,
-    say: Callable[[str], None],
-) -> History:
-    """Leave the model with the weights that did best on the validation rows."""
-    checkpoint = folder / f"{keras.backend.backend()}-{settings['precision']}.npz"
-    count = len(task.training)
-    step = min(step_size(settings, task.size), count)
-    accumulate = max(1, min(settings["batch_size"], count) // step)
-    steps = max(1, int(settings["epoch_share"] * count) // (step * accumulate)) * accumulate
-    _compile(model, task.loss, settings, steps // accumulate, accumulate)
+    def train(self, model: keras.Model, task: Task) -> None:
+        """Leave the model with the weights that did best on the validation rows."""
+        settings, count = self.settings, len(task.training)
+        step = min(step_size(settings, task.size), count)
+        accumulate = max(1, min(settings.batch_size, count) // step)
+        updates = max(1, int(settings.epoch_share * count) // (step * accumulate))
+        steps = updates * accumulate
+        set_precision(model, self.precision)
+        self._compile(model, task.loss, updates, accumulate)
 
-    # Dropout's random state is among the variables, so a resumed run continues exactly.
-    variables = [*model.variables, *model.optimizer.variables]
-    history, best = _restore(checkpoint, variables)
-    if history:
-        say(f"resuming after epoch {len(history)}")
-    epochs, patience = settings["epochs"], settings["patience"]
-    progress = Progress(epochs * steps, say, done=len(history) * steps)
-    while len(history) < epochs and _since_best(history) != patience:
-        epoch = len(history) + 1
-        plan = task.training, step, steps, [seed, task.size, epoch], task.transform
-        totals = np.zeros(2)
-        for values, targets in training_batches(task.source, task.targets, *plan, threads):
-            totals += model.train_on_batch(values, targets)
-            progress.advance(1, f"epoch {epoch} of at most {epochs}")
-        loss, accuracy = totals / steps
-        checked = _validate(model, task, step)
-        if not math.isfinite(loss + checked["validation_loss"]):
-            raise PapflowError("Training diverged. Lower finetune.learning_rate.")
-        history.append({"epoch": epoch, "loss": float(loss), "accuracy": float(accuracy)} | checked)
-        if _since_best(history) == 0:
-            best = model.get_weights()
-        _save(checkpoint, variables, history, best)
-        say(f"epoch {epoch}: loss {loss:.3f}, validation {checked['validation_accuracy']:.1%}")
-    model.set_weights(best)
-    return history
+        # Dropout's random state is among the variables, so a resumed run continues exactly.
+        variables = [*model.variables, *model.optimizer.variables]
+        epochs, best = _restore(self.checkpoint, variables)
+        if epochs:
+            self.say(f"resuming after epoch {len(epochs)}")
+        progress = Progress(settings.epochs * steps, self.say, done=len(epochs) * steps)
+        while len(epochs) < settings.epochs and _since_best(epochs) != settings.patience:
+            number, totals = len(epochs) + 1, np.zeros(2)
+            seed = [self.seed, task.size, number]
+            for values, targets in training_batches(task, step, steps, seed, self.threads):
+                totals += model.train_on_batch(values, targets)
+                progress.advance(1, f"epoch {number} of at most {settings.epochs}")
+            epochs.append(epoch := Epoch(*(totals / steps).tolist(), *_validate(model, task, step)))
+            if not math.isfinite(epoch.loss + epoch.validation_loss):
+                raise PapflowError("Training diverged. Lower finetune.learning_rate.")
+            if _since_best(epochs) == 0:
+                best = model.get_weights()
+            _save(self.checkpoint, variables, epochs, best)
+            self.say(
+                f"epoch {number}: loss {epoch.loss:.3f}, validation {epoch.validation_accuracy:.1%}"
+            )
+        model.set_weights(best)
+        self.history.epochs = epochs
+
+    def in_float32(self, model: keras.Model, build: Callable[[], keras.Model]) -> keras.Model:
+        """What ships computes in float32. `build` makes a new model of the same shape."""
+        if self.precision == "float32":
+            return model
+        rebuilt = build()
+        rebuilt.set_weights(model.get_weights())
+        return rebuilt
+
+    def _compile(self, model: keras.Model, loss: Any, updates: int, accumulate: int) -> None:
+        rate = self.settings.learning_rate
+        decay = _Decay(rate, updates * self.settings.epochs, accumulate)
+        optimizer = keras.optimizers.Adam(
+            decay if self.settings.decay else rate,
+            gradient_accumulation_steps=accumulate if accumulate > 1 else None,
+        )
+        if self.precision == "mixed_float16":
+            optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
+        metrics = ["sparse_categorical_accuracy"]
+        model.compile(optimizer, loss, metrics=metrics, auto_scale_loss=False)
+        optimizer.build(model.trainable_variables)
 
 
 class _Decay(keras.optimizers.schedules.CosineDecay):  # type: ignore[misc]
@@ -102,44 +121,32 @@ class _Decay(keras.optimizers.schedules.CosineDecay):  # type: ignore[misc]
         return super().__call__(keras.ops.floor_divide(batch, self.accumulate))
 
 
-def _compile(
-    model: keras.Model, loss: Any, settings: Params, updates: int, accumulate: int
-) -> None:
-    rate = float(settings["learning_rate"])
-    schedule = _Decay(rate, updates * settings["epochs"], accumulate) if settings["decay"] else rate
-    optimizer = keras.optimizers.Adam(
-        schedule, gradient_accumulation_steps=accumulate if accumulate > 1 else None
-    )
-    if settings["precision"] == "mixed_float16":
-        optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
-    model.compile(optimizer, loss, metrics=["sparse_categorical_accuracy"], auto_scale_loss=False)
-    optimizer.build(model.trainable_variables)
-
-
-def _validate(model: keras.Model, task: Task, step: int) -> dict[str, float]:
+def _validate(model: keras.Model, task: Task, step: int) -> list[float]:
+    """Loss and accuracy."""
     chunks = np.array_split(task.validation, math.ceil(len(task.validation) / step))
-    each = [model.test_on_batch(task.source.originals[rows], task.targets[rows]) for rows in chunks]
-    loss, accuracy = np.average(each, axis=0, weights=[len(rows) for rows in chunks])
-    return {"validation_loss": float(loss), "validation_accuracy": float(accuracy)}
+    each = [model.test_on_batch(task.images.take(rows), task.targets[rows]) for rows in chunks]
+    return list(np.average(each, axis=0, weights=[len(rows) for rows in chunks]).tolist())
 
 
-def _since_best(history: History) -> int:
-    losses = [epoch["validation_loss"] for epoch in history]
+def _since_best(epochs: list[Epoch]) -> int:
+    losses = [epoch.validation_loss for epoch in epochs]
     return len(losses) - 1 - int(np.argmin(losses)) if losses else 0
 
 
-def _save(path: Path, variables: list[keras.Variable], history: History, best: list[Array]) -> None:
+def _save(
+    path: Path, variables: list[keras.Variable], epochs: list[Epoch], best: list[Array]
+) -> None:
     arrays = {f"now{i}": variable.numpy() for i, variable in enumerate(variables)}
     arrays |= {f"best{i}": weights for i, weights in enumerate(best)}
     with atomic(path) as scratch:
-        np.savez(scratch, history=json.dumps(history), **arrays)
+        np.savez(scratch, epochs=json.dumps([*map(astuple, epochs)]), **arrays)
 
 
-def _restore(path: Path, variables: list[keras.Variable]) -> tuple[History, list[Array]]:
+def _restore(path: Path, variables: list[keras.Variable]) -> tuple[list[Epoch], list[Array]]:
     if not path.exists():
         return [], []
     with np.load(path) as saved:
         for i, variable in enumerate(variables):
             variable.assign(saved[f"now{i}"])
         best = [saved[name] for name in saved.files if name.startswith("best")]
-        return json.loads(str(saved["history"])), best
+        return [Epoch(*one) for one in json.loads(str(saved["epochs"]))], best

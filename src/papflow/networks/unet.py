@@ -1,26 +1,55 @@
 """A small U-Net on a pretrained encoder: each pixel's scores for background, cytoplasm, nucleus."""
 
+from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers, ops
 
+from papflow.data.partition import Partition
+from papflow.imaging.transform import mask_transform
+from papflow.io.arrays import Bools
+from papflow.io.store import Store
 from papflow.networks.backbones import encoder
-from papflow.params import Params
+from papflow.networks.batches import Task
+from papflow.networks.export import export
+from papflow.networks.train import Trainer
+from papflow.specs.settings import TrainingSettings
+from papflow.specs.steps import Unet
 
 WIDTHS = (24, 32, 64, 96)  # of the decoder, from the finest level
-TRAINING = {
-    "batch_size": 8,
-    "step_megapixels": 8,
-    "epoch_share": 1,
-    "patience": None,
-    "decay": True,
-}
 
 
-def build_unet(network: Params, size: int) -> keras.Model:
+def unet_training(inputs: Unet) -> TrainingSettings:
+    return TrainingSettings(
+        epochs=inputs.epochs,
+        epoch_share=1,
+        patience=None,
+        batch_size=8,
+        step_megapixels=8,
+        learning_rate=inputs.learning_rate,
+        decay=True,
+        dropout=0,
+        transform=True,
+        precision="auto",
+    )
+
+
+def train_unet(inputs: Unet, has_mask: Bools, rows: Partition, trainer: Trainer, out: Path) -> None:
+    def build() -> keras.Model:
+        return build_unet(inputs.backbone, inputs.outputs, inputs.size)
+
+    training, validation = (own[has_mask[own]] for own in (rows.train, rows.validation))
+    images, masks = Store(inputs.images), np.load(inputs.masks)
+    task = Task(images, masks, training, validation, inputs.size, overlap_loss, mask_transform)
+    trainer.train(model := build(), task)
+    export(trainer.in_float32(model, build), out)
+
+
+def build_unet(backbone: str, outputs: list[str], size: int) -> keras.Model:
     pixels = keras.Input((size, size, 3), dtype="uint8", name="pixels")
-    *skips, values = encoder(network, pixels)
+    *skips, values = encoder(backbone, outputs, pixels)
     values = _convolve(values, WIDTHS[-1], 1)
     for level, skip in reversed(list(enumerate(skips))):
         values = _enlarge(values, skip.shape[1])

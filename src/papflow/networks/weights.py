@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from papflow.errors import PapflowError, known_cause
-from papflow.files import user_path
+from papflow.io.files import user_path
+from papflow.specs.errors import PapflowError, known_cause
 
 
 def locate(name: str) -> Path:

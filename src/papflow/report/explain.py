@@ -1,75 +1,115 @@
-"""Pictures of what a model looks at: occlusion heat maps, and its networks' feature maps."""
+"""Picture the worst mistakes and the feature maps, each with the run that held the image out."""
 
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import onnx
+from scipy.sparse.linalg import svds
 
-from papflow.arrays import Array, Floats, Ints, Pixels
-from papflow.imaging.resize import resize
-from papflow.inference.classifier import Classifier
-from papflow.inference.runtime import Stage, halve
+from papflow.classify.head import project
+from papflow.data.checked import samples_of
+from papflow.data.table import Table
+from papflow.features.stored import join_features
+from papflow.imaging.prepare import prepare
+from papflow.imaging.resize import shrink
+from papflow.io.arrays import Array, Floats, Pixels
+from papflow.io.files import write_json
+from papflow.io.vectors import read_vectors
+from papflow.models.classifier import Classifier
+from papflow.report.explanation import Explanation, Mistake, Shown
+from papflow.report.saliency import feature_maps, importance, occlusion, worst_mistakes
+from papflow.runtime.network import Device
+from papflow.specs.records import plain
+from papflow.specs.steps import Explain
 
-GRID = 6
-MAPS, DEPTHS = 6, 4
-
-
-def worst_mistakes(y: Ints, p: Floats, normal: int) -> Ints:
-    """Missed abnormal cases first, the gravest of them first, then by misplaced confidence."""
-    predicted = p.argmax(axis=1)
-    missed = (y >= normal) & (predicted < normal)
-    order = np.lexsort([-p.max(axis=1), np.where(missed, -y, 0)])
-    return np.asarray(order[(predicted != y)[order]])
-
-
-def occlusion(classifier: Classifier, image: Pixels, mpp: float, target: int) -> Floats:
-    """How much the class's probability falls, on a grid, where the image is covered with glass."""
-    glass = np.percentile(resize(image, 64), 90, axis=(0, 1))
-    ys, xs = (np.linspace(0, side, GRID + 1).astype(int) for side in image.shape[:2])
-    corners = [(row, column) for row in range(GRID - 1) for column in range(GRID - 1)]
-    inputs = [classifier.extractors.inputs(image, mpp)]
-    for row, column in corners:
-        covered = np.array(image)
-        covered[ys[row] : ys[row + 2], xs[column] : xs[column + 2]] = glass
-        inputs.append(classifier.extractors.inputs(covered, mpp))
-    p = classifier.probabilities(classifier.extractors.features(inputs))[:, target]
-    fall, times = np.zeros((2, GRID, GRID))
-    for value, (row, column) in zip(p[0] - p[1:], corners, strict=True):
-        fall[row : row + 2, column : column + 2] += value
-        times[row : row + 2, column : column + 2] += 1
-    return np.asarray(fall / times)
+SHOWN = 6
+SIDE = 480  # px
 
 
-def importance(classifier: Classifier, features: Floats, y: Ints) -> Floats:
-    """For each feature, the summed rise in log loss when it is shuffled among these rows."""
+class Explainer:
+    """It goes by places in the table of test predictions."""
 
-    def loss(values: Floats) -> float:
-        return float(-np.log(classifier.probabilities(values)[np.arange(len(y)), y] + 1e-9).sum())
+    def __init__(self, inputs: Explain, table: Table, device: Device) -> None:
+        self.inputs, self.table, self.device = inputs, table, device
+        tested = read_vectors(inputs.classify / "predictions.parquet")
+        self.rows, self.run, self.p = tested["row"], tested["run"], tested["vote"]
+        self.y, self.mpp, self.numbers = (table[name][self.rows] for name in ("y", "mpp", "sample"))
+        self.samples = samples_of(table)
+        self.pictures: dict[str, Array] = {}
+        self._classifier = lru_cache(1)(self._load)
 
-    rng, rises = np.random.default_rng(0), []
-    for column in range(features.shape[1]):
-        shuffled = features.copy()
-        shuffled[:, column] = rng.permutation(features[:, column])
-        rises.append(loss(shuffled))
-    return np.asarray(np.array(rises) - loss(features))
+    def write(self, folder: Path) -> None:
+        worst = worst_mistakes(self.y, self.p, self.inputs.normal)[:SHOWN].tolist()
+        mistakes = {i: self._mistake(i) for i in sorted(worst, key=lambda i: self.run[i])}
+        example = self._clearest(self.y.max())
+        explanation = Explanation(
+            mistakes=[mistakes[i] for i in worst],
+            example=self._shown(example),
+            depths=self._feature_maps(example),
+            prepared=[self._prepared(k) for k in np.unique(self.y) if self.inputs.prepare],
+            importance=self._importance(),
+        )
+        write_json(folder / "explanation.json", plain(explanation))
+        self.pictures["map"] = self._map()
+        np.savez_compressed(folder / "pictures.npz", allow_pickle=False, **self.pictures)
 
+    def _image(self, i: int) -> Pixels:
+        return self.samples[int(self.rows[i])].read()
 
-def feature_maps(stages: list[str], image: Pixels, threads: int) -> list[Floats]:
-    """The most varied channels at a few depths, from the first layer to the last."""
-    values: Array = image[None]
-    maps = []
-    for path in stages:
-        model = onnx.load(Path(path))
-        active = [n.output[0] for n in model.graph.node if n.op_type in ("Relu", "Clip", "Gelu")]
-        last = model.graph.output[0].name
-        model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in active if name != last)
-        outputs = Stage(model.SerializeToString(), threads).outputs(values)
-        maps += [one[0] for one in [*outputs[1:], outputs[0]] if one.ndim == 4]
-        values = halve(outputs[0])
-    chosen = []
-    for depth in np.unique(np.linspace(0, len(maps) - 1, DEPTHS).astype(int)) if maps else []:
-        layer = maps[depth]
-        if layer.shape[1] != layer.shape[2]:  # channels come last here
-            layer = layer.transpose(2, 0, 1)
-        chosen.append(layer[np.argsort(-layer.std(axis=(1, 2)))[:MAPS]])
-    return chosen
+    def _shown(self, i: int) -> Shown:
+        return Shown(int(self.numbers[i]), self.inputs.classes[self.y[i]])
+
+    def _clearest(self, label: int) -> int:
+        return int(np.argmax(np.where(self.y == label, self.p[:, label], -1)))
+
+    def _load(self, run: int) -> Classifier:
+        """With one view, which is enough to show where a model looks."""
+        recipe = self.inputs.recipes[str(run)]
+        extractors = [replace(one, views=1) for one in recipe.extractors]
+        return Classifier(replace(recipe, extractors=extractors), self.device, refusing=False)
+
+    def _mistake(self, i: int) -> Mistake:
+        shown, called, image = self._shown(i), int(self.p[i].argmax()), self._image(i)
+        heat = occlusion(self._classifier(self.run[i]), image, self.mpp[i], called)
+        self.pictures |= {f"image{shown.sample}": shrink(image, SIDE), f"heat{shown.sample}": heat}
+        predicted, missed = self.inputs.classes[called], self.y[i] >= self.inputs.normal > called
+        return Mistake(shown.sample, shown.label, predicted, float(self.p[i, called]), bool(missed))
+
+    def _feature_maps(self, i: int) -> dict[str, int]:
+        image, depths = self._image(i), {}
+        self.pictures["example"] = shrink(image, SIDE)
+        extractors = self.inputs.recipes[str(self.run[i])].extractors
+        for name, extractor in zip(self.inputs.features, extractors, strict=True):
+            if maps := feature_maps(extractor, image, self.device):
+                self.pictures |= {f"{name}/{depth}": layer for depth, layer in enumerate(maps)}
+                depths[name] = len(maps)
+        return depths
+
+    def _prepared(self, label: int) -> Shown:
+        """One image of the class, before and after each step of preparation."""
+        i, steps = self._clearest(label), self.inputs.prepare
+        for count in range(len(steps) + 1):
+            picture = shrink(prepare(self._image(i), steps[:count]), SIDE)
+            self.pictures[f"prepared{self.numbers[i]}/{count}"] = picture
+        return self._shown(i)
+
+    def _importance(self) -> dict[str, float]:
+        if [one.measure for one in self.inputs.recipes["0"].extractors] != ["cells"]:
+            return {}
+        from papflow.segment.measure import NAMES  # slow to import
+
+        features, rises = join_features(*self.inputs.features.values()).values[self.rows], []
+        for run in np.unique(self.run):
+            own = self.run == run
+            rises.append(importance(self._classifier(run), features[own], self.y[own]))
+        return dict(zip(NAMES, (np.sum(rises, axis=0) / len(self.y)).tolist(), strict=True))
+
+    def _map(self) -> Floats:
+        """The first run's features in two dimensions. Other runs have other axes."""
+        fitted = self.table["fold"] != 0
+        features = join_features(*self.inputs.features.values()).values[: len(fitted)]
+        features = project(dict(np.load(self.inputs.recipes["0"].projection)), features)
+        features = np.pad(features, [(0, 0), (0, max(0, 3 - features.shape[1]))])
+        axes = svds(features[fitted][:: 1 + len(fitted) // 4000], 2, tol=1e-3, random_state=0)[2]
+        return np.asarray(features @ axes[::-1].T)

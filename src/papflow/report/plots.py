@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -11,8 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from papflow.arrays import Bools, Floats, Ints, Pixels
-from papflow.imaging.embed import address, picture
+from papflow.evaluate.results import ReliabilityBin, Roc
+from papflow.imaging.data_url import address, picture
+from papflow.io.arrays import Bools, Floats, Ints, Pixels
+from papflow.specs.training import History
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ["#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00", "#56b4e9", "#7a5c00", "#777777"]
@@ -44,7 +47,7 @@ def _legend(axes: Any, lines: list[Any], names: list[str], **where: Any) -> None
     axes.legend(lines, [" " + textwrap.fill(name, 26) for name in names], **where)
 
 
-def roc(curves: list[Any]) -> str:
+def roc(curves: list[Roc]) -> str:
     figure, axes = _axes("1 − specificity", "sensitivity")
     axes.plot([0, 1], [0, 1], color="#cccccc", linewidth=1)
     lines = []
@@ -55,7 +58,7 @@ def roc(curves: list[Any]) -> str:
     return _drawn(figure)
 
 
-def reliability(bins: list[Any]) -> str:
+def reliability(bins: list[ReliabilityBin]) -> str:
     figure, axes = _axes("stated probability", "share that were right")
     stated, right, count = np.array(bins).T
     axes.plot([0, 1], [0, 1], color="#cccccc", linewidth=1)
@@ -77,20 +80,26 @@ def feature_map(points: Floats, y: Ints, tested: Bools, classes: list[str]) -> s
     return _drawn(figure)
 
 
-def training(histories: list[dict[str, Any]]) -> str:
+@dataclass
+class Curve:
+    network: str
+    size: int
+    history: History
+
+
+def training(curves: list[Curve]) -> str:
     """A column for each network and size, and a line for each run."""
-    panels = list(dict.fromkeys((one["network"], one["size"]) for one in histories))
+    panels = list(dict.fromkeys((curve.network, curve.size) for curve in curves))
     panels.sort(key=lambda panel: panel[0])
     figure = Figure((10, 4.2), layout="constrained")
     grid = figure.subplots(2, len(panels), sharey="row", sharex="col", squeeze=False)
-    for one in histories:
-        column = grid[:, panels.index((one["network"], one["size"]))]
-        epochs = [epoch["epoch"] for epoch in one["epochs"]]
+    for curve in curves:
+        column, epochs = grid[:, panels.index((curve.network, curve.size))], curve.history.epochs
         for axes, metric in zip(column, ("loss", "accuracy"), strict=True):
             for key, colour in [(metric, COLOURS[0]), (f"validation_{metric}", COLOURS[4])]:
-                values = [epoch[key] for epoch in one["epochs"]]
-                axes.plot(epochs, values, ".-", color=colour, alpha=0.7, linewidth=1, markersize=4)
-        column[0].set_title(f"{one['network']}, {one['size']} px", fontsize=9)
+                numbers, values = range(1, len(epochs) + 1), [getattr(one, key) for one in epochs]
+                axes.plot(numbers, values, ".-", color=colour, alpha=0.7, linewidth=1, markersize=4)
+        column[0].set_title(f"{curve.network}, {curve.size} px", fontsize=9)
         column[1].set_xlabel("epoch")
         column[1].xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     grid[0, 0].set_ylabel("loss")

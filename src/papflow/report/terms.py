@@ -3,7 +3,7 @@
 import re
 
 from papflow.data.public import SETS
-from papflow.report.words import Record
+from papflow.specs.steps import Shipped
 
 _IMAGENET = (
     "trained on ImageNet, whose images are offered for non-commercial research and education"
@@ -23,20 +23,21 @@ def weights_terms(backbone: str) -> str:
     return next(known, "not known to papflow; look them up where the weights came from")
 
 
-def data_terms(facts: Record) -> list[str]:
+def data_terms(layouts: list[str]) -> list[str]:
     credits = {one.layout: one.credit for one in SETS.values()}
     credits["synthetic demo"] = "papflow's synthetic demo images, MIT"
     unknown = "the images and labels that the study was given, on their owners' terms"
     terms = (
         next((credit for name, credit in credits.items() if layout.startswith(name)), unknown)
-        for layout in (facts["layout"], *facts["joined"])
+        for layout in layouts
     )
     return list(dict.fromkeys(terms))
 
 
-def section(about: Record) -> list[str]:
-    lines = [f"- Weights: {name}: {weights_terms(name)}." for name in about["backbones"]]
-    lines += [f"- Data: {terms}." for terms in data_terms(about["facts"])]
+def section(shipped: Shipped) -> list[str]:
+    dataset = shipped.about.dataset
+    lines = [f"- Weights: {name}: {weights_terms(name)}." for name in shipped.backbones]
+    lines += [f"- Data: {terms}." for terms in data_terms([dataset.layout, *dataset.joined])]
     return [
         "## Terms",
         "papflow's MIT licence covers its code alone. This model rests on the following. Keep to "

@@ -2,9 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
-
-Record = dict[str, Any]
 
 
 def percent(value: float) -> str:
@@ -23,7 +20,3 @@ def with_interval(estimate: Sequence[float]) -> str:
 
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def synthetic(facts: Record) -> bool:
-    return bool(facts["layout"] == "synthetic demo")

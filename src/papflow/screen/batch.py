@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 import papflow
-from papflow.files import digest_of, file_digest
-from papflow.imaging.base import Scan, UnreadableError
-from papflow.imaging.scan import open_scan, stamp
-from papflow.inference.inputs import GivenScale
-from papflow.parallel import in_threads, one_thread_each
-from papflow.progress import Progress
-from papflow.screen.cases import Source
+from papflow.data.inputs import GivenScale
+from papflow.io.files import digest_of, file_digest
+from papflow.io.images.read import open_scan, stamp
+from papflow.io.images.scan import Scan, UnreadableError
+from papflow.runtime.parallel import in_threads, one_thread_each
+from papflow.runtime.progress import Progress
+from papflow.screen.cases import CaseFile
 from papflow.screen.screener import Cells, Screener
 from papflow.screen.tiles import Tile, tiles_of
 
@@ -54,13 +54,13 @@ class Batch:
     def __init__(self, screener: Screener, scale: GivenScale, folder: Path) -> None:
         self.screener, self.scale, self.folder = screener, scale, folder
         code = [file_digest(file) for file in sorted(Path(papflow.__file__).parent.rglob("*.py"))]
-        self.version = [code, screener.manifest["checksum"], screener.mpp]
+        self.version = [code, screener.model.checksum, screener.mpp]
         self.failures = 0
 
-    def search(self, sources: list[Source], threads: int) -> list[Search]:
+    def search(self, files: list[CaseFile]) -> list[Search]:
         self.folder.mkdir(exist_ok=True)
-        searches = [Search(str(s.file), str(s.file.absolute()), s.slide) for s in sources]
-        sizes = [len(self._prepare(*pair)) for pair in zip(sources, searches, strict=True)]
+        searches = [Search(str(s.file), str(s.file.absolute()), s.slide) for s in files]
+        sizes = [len(self._prepare(*pair)) for pair in zip(files, searches, strict=True)]
         progress = Progress(sum(sizes), lambda text: print(text, flush=True), every=10)
 
         def tasks() -> Iterator[tuple[Search, Scan, Tile]]:
@@ -81,7 +81,7 @@ class Batch:
                 return search, str(error)
 
         with one_thread_each():
-            for search, result in in_threads(work, tasks(), workers=threads, ahead=4):
+            for search, result in in_threads(work, tasks(), workers=self.screener.threads, ahead=4):
                 if isinstance(result, str):
                     self._fail(search, result)  # but its other tiles may hold what matters
                 line = DAMAGED if isinstance(result, str) else f"{json.dumps(result)}\n".encode()
@@ -92,13 +92,13 @@ class Batch:
             print(f"Cannot read {self.failures - MOST_NAMED:,} more files.")
         return searches
 
-    def _prepare(self, source: Source, search: Search) -> list[Tile]:
+    def _prepare(self, given: CaseFile, search: Search) -> list[Tile]:
         try:
-            if source.problem:
-                raise UnreadableError(source.problem)
-            scan = open_scan(source.file)
-            search.mpp = source.mpp or self.scale.of(scan)
-            search.zoom = self.screener.zoom(search.mpp, source.slide)
+            if given.problem:
+                raise UnreadableError(given.problem)
+            scan = open_scan(given.file)
+            search.mpp = given.mpp or self.scale.of(scan)
+            search.zoom = self.screener.zoom(search.mpp, given.slide)
         except UnreadableError as error:
             self._fail(search, str(error))
             return []

@@ -3,20 +3,20 @@
 import contextlib
 import os
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from papflow.data.ids import id_key, settle_ids
+from papflow.data.inputs import find_images
 from papflow.data.listing import Entry
-from papflow.data.sheet import SHEET_SUFFIXES, NoHeaderError, read_sheet
+from papflow.data.sheet import SHEET_SUFFIXES, NoHeaderError, Sheet, is_only_text, read_sheet
 from papflow.data.sheet_listing import Finder, read_row
-from papflow.data.unknown_columns import doubts
-from papflow.errors import PapflowError, first_few
-from papflow.imaging.base import Scan, UnreadableError
-from papflow.imaging.formats import PHOTO_SUFFIXES, SUFFIXES
-from papflow.imaging.read import open_image
-from papflow.inference.inputs import find_images
+from papflow.data.unknown_columns import doubts, personal_details
+from papflow.io.images.formats import PHOTO_SUFFIXES, SUFFIXES
+from papflow.io.images.read import open_image
+from papflow.io.images.scan import Scan, UnreadableError
+from papflow.specs.errors import PapflowError, first_few
 
 
 class Case(NamedTuple):
@@ -26,13 +26,14 @@ class Case(NamedTuple):
 
 
 @dataclass
-class Source:
+class CaseFile:
     file: Path
     below: Path  # its path below the input, which names its GeoJSON
     slide: bool
     case: Case
     mpp: float | None = None  # from a sheet
     problem: str = ""
+    patient: dict[str, str] = field(default_factory=dict)  # her site, birth date and the like
 
 
 def _header(file: Path) -> Scan | None:
@@ -50,17 +51,18 @@ def _alone(file: Path, slide: bool, name: str) -> Case:
     return Case("slide" if slide else "field", os.path.realpath(file), name)
 
 
-class _Sources:
+class _Files:
     def __init__(self) -> None:
-        self.found: dict[str, Source] = {}
+        self.found: dict[str, CaseFile] = {}
 
-    def place(self, source: Source) -> bool:
+    def place(self, given: CaseFile) -> bool:
         """A file stays in the first case that it is given. Says whether that is this one."""
-        first = self.found.setdefault(os.path.realpath(source.file), source)
-        return first.case[:2] == source.case[:2]
+        first = self.found.setdefault(os.path.realpath(given.file), given)
+        return first.case[:2] == given.case[:2]
 
     def add_sheet(self, sheet: Path, only_ids: bool) -> None:
-        entries, missing = _read_entries(sheet)
+        table = read_sheet(sheet, needed=("image",))
+        entries, missing = _read_entries(sheet, table)
         slides: dict[str, Case] = {}
         for number, entry in entries.items():
             file = entry.file
@@ -73,8 +75,9 @@ class _Sources:
                 case = slides.setdefault(entry.slide, Case("slide id", case.key, entry.slide))
             elif only_ids and not entry.mpp:
                 continue
-            source = Source(file, Path(file.name), slide, case, entry.mpp, missing.get(file, ""))
-            if not self.place(source) and (entry.patient or entry.slide):
+            given = CaseFile(file, Path(file.name), slide, case, entry.mpp, missing.get(file, ""))
+            given.patient = personal_details(table, number) if entry.patient else {}
+            if not self.place(given) and (entry.patient or entry.slide):
                 raise PapflowError(
                     f"{sheet}, row {number}: {entry.path} is in two cases. Keep one."
                 )
@@ -83,7 +86,7 @@ class _Sources:
         files, skipped = find_images(inputs)
         several = sum(map(os.path.isdir, inputs)) > 1  # as with lab/*, where each is a case
         tiles = {file.with_suffix("") for file in files if file.suffix.lower() == ".mrxs"}
-        sources, series = [], set()
+        listed, series = [], set()
         parts: set[Path] = set()
         for file, below in files.items():
             if file.parent in tiles:
@@ -98,15 +101,15 @@ class _Sources:
             if not slide and (below.parent.name or (several and file not in inputs)):
                 folder = file.parent if several else below.parent
                 case = Case("folder", os.path.realpath(file.parent), str(folder))
-            sources.append(Source(file, below, slide, case))
-        for source in (sources := [one for one in sources if one.file not in parts]):
-            self.place(source)
-        return skipped + len(files) - len(sources)
+            listed.append(CaseFile(file, below, slide, case))
+        for given in (listed := [one for one in listed if one.file not in parts]):
+            self.place(given)
+        return skipped + len(files) - len(listed)
 
 
-def _read_entries(sheet: Path) -> tuple[dict[int, Entry], dict[Path, str]]:
+def _read_entries(sheet: Path, table: Sheet) -> tuple[dict[int, Entry], dict[Path, str]]:
     """By row; and the files that were not found, which stop no other case."""
-    table, finder = read_sheet(sheet, needed=("image",)), Finder(sheet.parent)
+    finder = Finder(sheet.parent)
     entries, missing, problems = {}, {}, list(doubts(table, screening=True))
 
     def find(text: str) -> Path:
@@ -142,17 +145,17 @@ def _is_sheet(path: Path) -> bool:
     return path.suffix.lower() in SHEET_SUFFIXES and os.path.isfile(path)
 
 
-def find_sources(inputs: list[Path]) -> tuple[list[Source], int]:
+def find_case_files(inputs: list[Path]) -> tuple[list[CaseFile], int]:
     """The files, and how many masks, notes and parts of slides were passed over."""
-    sources, others = _Sources(), [path for path in inputs if not _is_sheet(path)]
+    listed, others = _Files(), [path for path in inputs if not _is_sheet(path)]
     for sheet in filter(_is_sheet, inputs):
-        sources.add_sheet(sheet, only_ids=False)
+        listed.add_sheet(sheet, only_ids=False)
     # As in a study, a sheet at the top of a folder knows the patients.
     for sheet in (file for path in others for file in sorted(path.glob("[!.~]*"))):
-        if _is_sheet(sheet) and sheet.suffix.lower() != ".txt":
+        if _is_sheet(sheet) and not is_only_text(sheet):
             with contextlib.suppress(NoHeaderError):
-                sources.add_sheet(sheet, only_ids=True)
-    skipped = sources.add_files(others) if others else 0
-    if not sources.found:
+                listed.add_sheet(sheet, only_ids=True)
+    skipped = listed.add_files(others) if others else 0
+    if not listed.found:
         raise PapflowError(f"There are no images in {', '.join(map(str, inputs))}. Check the path.")
-    return list(sources.found.values()), skipped
+    return list(listed.found.values()), skipped

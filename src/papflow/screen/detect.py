@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from papflow.arrays import Floats, Ints
 from papflow.classify.head import Arrays
-from papflow.imaging.base import Scan
-from papflow.inference.runtime import Stage
+from papflow.io.arrays import Floats, Ints
+from papflow.io.images.scan import Scan
+from papflow.runtime.network import Network
 from papflow.screen.tiles import Tile
 
 SHRINK = 2
@@ -15,7 +15,7 @@ APART = 14  # px; two peaks that are closer are one nucleus
 FAINTEST = 0.02
 
 
-def maps_of(network: Stage, scan: Scan, zoom: float, tile: Tile) -> Floats:
+def maps_of(network: Network, scan: Scan, zoom: float, tile: Tile) -> Floats:
     """All the network's outputs on one grid, with channels last."""
     size = tile.box[2] // CELL, tile.box[3] // CELL
     maps = [one[0] for one in network.outputs(tile.read(scan, zoom, SHRINK)[None])]

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from papflow.arrays import Array, Bools, Floats, Pixels
+from papflow.io.arrays import Array, Bools, Floats, Pixels
 from papflow.screen.detect import FAINTEST, places
 from papflow.screen.tiles import Tile
 

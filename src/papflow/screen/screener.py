@@ -2,20 +2,19 @@
 
 import threading
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from papflow.arrays import Floats
-from papflow.classify.gate import REASONS
-from papflow.errors import PapflowError
-from papflow.imaging.base import MPP_RANGE, Scan, UnreadableError
-from papflow.imaging.scan import around
-from papflow.inference.classifier import Classifier
-from papflow.inference.folder import read_model
-from papflow.inference.runtime import Stage
+from papflow.classify.refusal import REASONS
+from papflow.imaging.windows import around
+from papflow.io.arrays import Floats
+from papflow.io.images.scan import MPP_RANGE, Scan, UnreadableError
+from papflow.models.classifier import Classifier, Image
+from papflow.models.formats import ScreenerModel
+from papflow.runtime.network import Device, Network
 from papflow.screen import detect
 from papflow.screen.tiles import Tile
+from papflow.specs.errors import PapflowError
 
 STATUSES = ["", *REASONS]
 _DETECTING = threading.Semaphore(3)  # each takes half a gigabyte, however many cores there are
@@ -37,23 +36,20 @@ class Cells:
 
 
 class Screener:
-    def __init__(self, folder: Path, mpp: float | None) -> None:
+    def __init__(self, model: ScreenerModel, mpp: float | None, device: Device) -> None:
         """`mpp` is the scale of its training fields, for a model that doesn't know it."""
-        self.manifest = read_model(folder, "screener")
-        self.recipe, self.classes = self.manifest["recipe"], self.manifest["classes"]
-        self.normal = self.recipe["normal"]
-        self.mpp: float | None = self.recipe["mpp"] or mpp
+        self.model, self.recipe, self.classes = model, model.recipe, model.classes
+        self.mpp, self.threads = self.recipe.mpp or mpp, device.threads
         if mpp and not (mpp == self.mpp and MPP_RANGE[0] <= mpp <= MPP_RANGE[1]):
             known = (
-                f"this model works at {self.mpp:g}"
-                if self.recipe["mpp"]
-                else "cells need about 0.25"
+                f"this model works at {self.mpp:g}" if self.recipe.mpp else "cells need about 0.25"
             )
             raise PapflowError(f"--model-mpp is {mpp:g}, but {known}. Correct it, or leave it out.")
         # Tiles are spread over the cores, which is quicker than spreading each network.
-        self.classifier = Classifier(self.recipe, folder, threads=1)
-        self.network = Stage(folder / self.recipe["detector"], threads=1)
-        self.head = dict(np.load(folder / self.recipe["detector_head"]))
+        share = device.shared_by(device.threads)
+        self.classifier = Classifier(self.recipe.classifier, share)
+        self.network = Network(self.recipe.detector, share)
+        self.head = dict(np.load(self.recipe.detector_head))
 
     def zoom(self, mpp: float | None, slide: bool) -> float:
         if mpp and not MPP_RANGE[0] <= mpp <= MPP_RANGE[1]:
@@ -72,24 +68,19 @@ class Screener:
         if tile.is_glass(scan, zoom):
             return []
         with _DETECTING:
-            peaks, scores = detect.find(
-                self.head, detect.maps_of(self.network, scan, zoom, tile), tile
-            )
-        points, side = detect.in_scan(peaks, scan, zoom).tolist(), self.recipe["crop"]
-        answers = self.classifier.assess(
-            points, lambda p: (around(scan, zoom, p[0], p[1], side), self.mpp)
-        )
-        return [
-            [
-                x,
-                y,
-                score,
-                STATUSES.index(why),
-                scan.plane_at(int(x), int(y)),
-                *np.asarray(p).tolist(),
-            ]
-            for (x, y), score, (p, why) in zip(points, scores.tolist(), answers, strict=True)
-        ]
+            maps = detect.maps_of(self.network, scan, zoom, tile)
+            peaks, scores = detect.find(self.head, maps, tile)
+            del maps
+        points, rows = detect.in_scan(peaks, scan, zoom).tolist(), []
+
+        def read(point: list[float]) -> Image:
+            return Image(around(scan, zoom, point[0], point[1], self.recipe.crop), self.mpp)
+
+        answers = self.classifier.assess(points, read)
+        for (x, y), score, answer in zip(points, scores.tolist(), answers, strict=True):
+            status, plane = STATUSES.index(answer.reason), scan.plane_at(int(x), int(y))
+            rows.append([x, y, score, status, plane, *np.asarray(answer.p).tolist()])
+        return rows
 
     def cells(self, tiles: list[Floats], zoom: float) -> Cells:
         """All of one scan's cells, each once, from the top down."""
@@ -98,4 +89,4 @@ class Screener:
         )
         rows = rows[np.lexsort(rows[:, :2].T)]
         rows = rows[detect.distinct(rows[:, :2] * zoom, rows[:, 2])]
-        return Cells(rows, self.normal, self.recipe["threshold"])
+        return Cells(rows, self.recipe.normal, self.recipe.threshold)

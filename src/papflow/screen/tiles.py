@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from papflow.arrays import Bools, Floats, Pixels
-from papflow.imaging.base import Scan
-from papflow.imaging.scan import window
+from papflow.imaging.windows import window
+from papflow.io.arrays import Bools, Floats, Pixels
+from papflow.io.images.scan import Scan
 
 SIDE = 1536
 MARGIN = 64  # so that a nucleus on a border is seen whole

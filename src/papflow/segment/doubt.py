@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from papflow.arrays import Array, Bools, Floats, Pixels
 from papflow.imaging.measure import cielab, quality
 from papflow.imaging.resize import scale_to
+from papflow.io.arrays import Array, Bools, Floats, Pixels
 
 FEWEST_PIXELS = 20
 SIDE = 96  # px; outlines are judged at this size, so the magnification plays no part

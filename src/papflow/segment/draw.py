@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from papflow.arrays import Bools, Pixels
+from papflow.io.arrays import Bools, Pixels
 from papflow.segment.seed import outlines
 
 CELL, NUCLEUS, TRUTH = (0, 230, 255), (255, 225, 0), (255, 255, 255)

@@ -4,25 +4,25 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy.special import softmax
 
-from papflow.arrays import Pixels
-from papflow.classify.head import softmax
 from papflow.imaging.resize import resize
-from papflow.inference.runtime import Stage
+from papflow.io.arrays import Pixels
+from papflow.runtime.network import Device, Network
 from papflow.segment.scheme import tidy
 
 
 class UNet:
-    def __init__(self, path: Path, threads: int) -> None:
-        self.stage = Stage(path, threads)
-        self.size: int = self.stage.session.get_inputs()[0].shape[1]
+    def __init__(self, path: Path, device: Device) -> None:
+        self.network = Network(path, device)
+        self.size: int = self.network.input.shape[1]
 
     def __call__(self, image: Pixels) -> Pixels:
         """A cell has no up or left, so four mirror images are scored and averaged."""
         flips = [(), (0,), (1,), (0, 1)]
         small = resize(image, self.size)
-        scores = self.stage(np.stack([np.flip(small, axes) for axes in flips]))
-        views = softmax(scores.reshape(-1, 3)).reshape(scores.shape)
+        scores = self.network(np.stack([np.flip(small, axes) for axes in flips]))
+        views = softmax(scores, axis=-1)
         p = np.mean([np.flip(view, axes) for view, axes in zip(views, flips, strict=True)], axis=0)
         # The surest blob is the nucleus. A fold in the cytoplasm may well be the largest.
         blobs = cv2.connectedComponents((p[..., 2] > 0.3).astype(np.uint8))[1]

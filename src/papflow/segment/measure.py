@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from papflow.arrays import Bools, Floats, Pixels
 from papflow.imaging.measure import cielab
+from papflow.io.arrays import Bools, Floats, Pixels
 from papflow.segment.seed import outlines
 
 _SHAPE = ["area", "perimeter", "major_axis", "minor_axis", "eccentricity", "roundness", "solidity"]

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from papflow.arrays import Bools, Floats, Pixels
 from papflow.imaging.measure import cielab
 from papflow.imaging.resize import shrink
+from papflow.io.arrays import Bools, Floats, Pixels
 from papflow.segment.seed import filled, nucleus_seed, outlines
 from papflow.segment.superpixels import Superpixels, bayes_odds, grabcut
 

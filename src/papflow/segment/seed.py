@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from papflow.arrays import Array, Bools, Floats
+from papflow.io.arrays import Array, Bools, Floats
 
 THRESHOLDS = 19
 

@@ -6,7 +6,7 @@ import maxflow
 import numpy as np
 from skimage.segmentation import slic
 
-from papflow.arrays import Array, Bools, Floats
+from papflow.io.arrays import Array, Bools, Floats
 
 BOUNDARY_WEIGHT = 50
 MOST_CUTS = 12

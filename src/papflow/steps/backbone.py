@@ -1,21 +1,19 @@
-"""Load a backbone once, and save its trunk and its top for the steps that follow."""
+"""Load a pretrained network, and cut it into a frozen base and any top to train."""
 
-import keras
-
-from papflow.networks.backbones import build
-from papflow.networks.device import take_device
-from papflow.networks.export import export
+from papflow.networks.onnx_backbone import make_base
+from papflow.specs.settings import is_file
+from papflow.specs.steps import Backbone
 from papflow.steps.job import Job, run
 
 
-def main(job: Job) -> None:
-    take_device(gpu=False, threads=job.threads)
-    keras.utils.set_random_seed(job.args["seed"])
-    trunk, top = build(job.args["network"], job.args["size"])
-    export(trunk, job.out / "trunk")
-    if top:
-        top.save(job.out / "top.keras")
+def main(inputs: Backbone, job: Job) -> None:
+    if inputs.size is None or is_file(inputs.network.backbone):
+        (job.out / "base.onnx").write_bytes(make_base(inputs.network, inputs.size))
+    else:
+        from papflow.networks.keras_backbone import save_parts  # imports Keras
+
+        save_parts(inputs, inputs.size, job.threads, job.out)
 
 
 if __name__ == "__main__":
-    run(main)
+    run(Backbone, main)

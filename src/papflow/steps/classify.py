@@ -1,37 +1,20 @@
-"""For each run, fit the head and predict the test rows."""
+"""For each run, fit the scaling, any PCA and the head, and predict the test rows."""
 
-import numpy as np
-
-from papflow.classify.fit import fit_head
-from papflow.classify.head import probabilities
-from papflow.data.roles import roles
+from papflow.classify.runs import fit_run, write_runs
+from papflow.data.partition import partition
+from papflow.features.stored import join_features
+from papflow.specs.steps import Classify
 from papflow.steps.job import Job, run
-from papflow.vectors import read_vectors, write_vectors
 
 
-def main(job: Job) -> None:
-    y, fold = job.column("y"), job.column(job.args["fold"])
-    tested = []
-    for name in job.args["runs"]:
-        table = read_vectors(f"{job.args['pca']}/{name}.parquet")
-        x, sample = table["features"], table["sample"]
-        training, validation, test = (np.isin(sample, rows) for rows in roles(fold, name))
-        head, held_out = fit_head(
-            (x[training], y[sample[training]]),
-            (x[validation], y[sample[validation]]),
-            job.args,
-            job.args["seed"],
-            job.threads,
-        )
-        np.savez_compressed(job.out / f"{name}.npz", allow_pickle=False, **head)
-        write_vectors(job.out / f"{name}.parquet", sample=sample[validation], vote=held_out)
-        if test.any():
-            rows = {"sample": sample[test], "run": np.full(test.sum(), name)}
-            tested.append(rows | probabilities(head, x[test]))
-    columns = {key: np.concatenate([part[key] for part in tested]) for key in tested[0]}
-    order = np.argsort(columns["sample"])
-    write_vectors(job.out / "predictions.parquet", **{k: v[order] for k, v in columns.items()})
+def main(inputs: Classify, job: Job) -> None:
+    y, fold, fitted = job.table["y"], job.table[inputs.fold], []
+    for name, steps in inputs.features.items():
+        features, rows = join_features(*steps), partition(fold, name)
+        own = features.index, features.values, features.widths
+        fitted.append(fit_run(name, *own, y, rows, inputs, job.threads))
+    write_runs(job.out, fitted)
 
 
 if __name__ == "__main__":
-    run(main)
+    run(Classify, main)

@@ -1,23 +1,23 @@
 """Score the external images with the model that ships, as `papflow predict` would."""
 
-from pathlib import Path
-
 import numpy as np
 
-from papflow.inference.classifier import Classifier
-from papflow.progress import Progress
-from papflow.steps.images import samples_of
+from papflow.data.checked import samples_of
+from papflow.io.vectors import write_vectors
+from papflow.models.classifier import Classifier, Image
+from papflow.specs.steps import External
 from papflow.steps.job import Job, run
-from papflow.vectors import write_vectors
 
 
-def main(job: Job) -> None:
-    classifier = Classifier(job.args["recipe"], Path(), job.threads)
-    samples = samples_of(job, external=True)
-    answers = classifier.assess(samples, lambda sample: (sample.read(), sample.mpp))
-    p, reasons = zip(*Progress(len(samples), job.say).over(answers), strict=True)
+def main(inputs: External, job: Job) -> None:
+    classifier, samples = (
+        Classifier(inputs.recipe, job.device),
+        samples_of(job.table, external=True),
+    )
+    answers = classifier.assess(samples, lambda sample: Image(sample.read(), sample.mpp))
+    p, reasons = zip(*job.progress(len(samples)).over(answers), strict=True)
     write_vectors(job.out / "predictions.parquet", vote=np.array(p), reason=np.array(reasons))
 
 
 if __name__ == "__main__":
-    run(main)
+    run(External, main)

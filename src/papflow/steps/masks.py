@@ -1,30 +1,26 @@
-"""Store every mask at the U-Net's size."""
+"""Store every true mask at the U-Net's size."""
 
 import numpy as np
 
-from papflow.arrays import Pixels
-from papflow.data.checked import Sample
-from papflow.imaging.batches import write_array
-from papflow.imaging.resize import resize
-from papflow.imaging.transform import as_shares
-from papflow.parallel import in_threads
-from papflow.steps.images import samples_of
+from papflow.data.checked import masks_of, samples_of
+from papflow.imaging.transform import resize_mask
+from papflow.io.arrays import Pixels
+from papflow.runtime.parallel import in_threads
+from papflow.specs.steps import Masks
 from papflow.steps.job import Job, run
 
 
-def main(job: Job) -> None:
-    size = job.args["size"]
+def main(inputs: Masks, job: Job) -> None:
+    samples, truths = samples_of(job.table), masks_of(job.table)
 
-    def load(sample: Sample, outlined: bool, mask: str, digest: str) -> Pixels:
-        if not outlined:
-            return np.zeros((size, size), np.uint8)
-        shares = as_shares(sample.read_mask(mask, digest))
-        return np.asarray(resize(shares, size).argmax(axis=2), np.uint8)
+    def load(row: int) -> Pixels:
+        return resize_mask(truths[row].read(samples[row]), inputs.size)
 
-    columns = [job.column(name) for name in ("outlined", "mask", "mask_digest")]
-    masks = in_threads(load, samples_of(job), *columns, workers=job.threads)
-    write_array(job.out / "masks.npy", (len(columns[0]), size, size), masks)
+    rows = np.flatnonzero(job.table["has_mask"])
+    masks = np.zeros((len(samples), inputs.size, inputs.size), np.uint8)
+    masks[rows] = list(in_threads(load, rows, workers=job.threads))
+    np.save(job.out / "masks.npy", masks)
 
 
 if __name__ == "__main__":
-    run(main)
+    run(Masks, main)

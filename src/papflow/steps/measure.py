@@ -1,37 +1,26 @@
-"""Segment and measure every cell. True masks play no part, so test rows are treated as new ones."""
+"""Store the features that need no network. True masks play no part in them."""
 
-import numpy as np
-
-from papflow.arrays import Floats
-from papflow.data.checked import Sample
-from papflow.errors import PapflowError
-from papflow.parallel import in_processes
-from papflow.progress import Progress
-from papflow.segment.doubt import is_field
-from papflow.segment.features import cell_features
-from papflow.steps.images import samples_of
+from papflow.data.checked import samples_of
+from papflow.features.stored import FOLDER, colour_features
+from papflow.io.store import Index, Store
+from papflow.specs.steps import Measure
 from papflow.steps.job import Job, run
-from papflow.vectors import write_vectors
 
 
-def _one(sample: Sample, mpp: float) -> Floats:
-    return cell_features(sample.read(), mpp)
+def main(inputs: Measure, job: Job) -> None:
+    if inputs.what == "colour":
+        images = Store(*inputs.images)
+        store = job.store(FOLDER, images.index, inputs.what)
+        vectors = colour_features(images, store.missing)
+    else:
+        from papflow.features.cells import measure_cells  # slow to import
 
-
-def main(job: Job) -> None:
-    samples = samples_of(job)
-    some = samples[:: max(1, len(samples) // 20)]
-    if not some[0].crop and sum(is_field(one.read()) for one in some) > len(some) / 2:
-        raise PapflowError(
-            "These images are fields of many cells, and measuring needs one cell an image. Use "
-            "another method or, for SIPaKMeD, set data.unit to cells."
-        )
-    scales = job.column("mpp") * job.args["microns"]
-    rows = in_processes(_one, samples, scales, workers=job.threads)
-    features = np.stack(list(Progress(len(scales), job.say).over(rows)))
-    sample = np.arange(len(features))
-    write_vectors(job.out / "features.parquet", sample=sample, copy=0 * sample, features=features)
+        samples, scales = samples_of(job.table), job.table["mpp"] * inputs.microns
+        ids = [f"{digest} {mpp}" for digest, mpp in zip(job.table["digest"], scales, strict=True)]
+        store = job.store(FOLDER, Index.of_images(ids), inputs.what)
+        vectors = measure_cells(samples, scales, store.missing, job.threads)
+    store.fill(job.progress(len(store.missing)).over(vectors))
 
 
 if __name__ == "__main__":
-    run(main)
+    run(Measure, main)

@@ -1,37 +1,30 @@
 """Store every image at each square size, enhanced and cut out first if the method says so."""
 
-from contextlib import ExitStack
-
-from papflow.arrays import Pixels
-from papflow.data.checked import Sample
-from papflow.imaging.batches import array_writer
+from papflow.data.checked import samples_of
 from papflow.imaging.prepare import prepare
 from papflow.imaging.resize import resize
-from papflow.parallel import in_threads
-from papflow.progress import Progress
-from papflow.steps.images import samples_of
+from papflow.io.arrays import Pixels
+from papflow.runtime.parallel import in_threads
+from papflow.specs.steps import Resize
 from papflow.steps.job import Job, run
 
 
-def main(job: Job) -> None:
-    sizes, samples = job.args["sizes"], samples_of(job)
+def main(inputs: Resize, job: Job) -> None:
+    samples, index = samples_of(job.table), job.table.index()
+    stores = {size: job.store(str(size), index, inputs.prepare, size) for size in inputs.sizes}
+    missing = {size: set(store.missing) for size, store in stores.items()}
 
-    def load(sample: Sample) -> list[Pixels]:
-        image = prepare(sample.read(), job.args["prepare"])
-        return [resize(image, size) for size in sizes]
+    def load(row: int) -> dict[int, Pixels]:
+        image = prepare(samples[row].read(), inputs.prepare)
+        return {size: resize(image, size) for size in inputs.sizes if row in missing[size]}
 
-    loaded = in_threads(load, samples, workers=job.threads)
-    with ExitStack() as stack:
-        writers = [
-            stack.enter_context(
-                array_writer(job.out / f"{size}.npy", (len(samples), size, size, 3))
-            )
-            for size in sizes
-        ]
-        for images in Progress(len(samples), job.say).over(loaded):
-            for write, image in zip(writers, images, strict=True):
-                write(image)
+    rows = sorted({row for own in missing.values() for row in own})
+    for images in job.progress(len(rows)).over(in_threads(load, rows, workers=job.threads)):
+        for size, image in images.items():
+            stores[size].add(image)
+    for store in stores.values():
+        store.close()
 
 
 if __name__ == "__main__":
-    run(main)
+    run(Resize, main)

@@ -1,54 +1,28 @@
-"""Write the sample table with its split, and the digests from which all later keys are made."""
+"""Write the sample table with its split, and the audit from which the plan is made."""
 
-from importlib import metadata
-
-import numpy as np
-import pandas as pd
-
-import papflow
-from papflow.arrays import Array
 from papflow.data import audit
+from papflow.data.export import installed_versions, write_table
+from papflow.data.history import read_history, write_history
+from papflow.data.inspect import Memory
 from papflow.data.samples import build_samples
-from papflow.errors import PapflowError
-from papflow.files import digest_of, write_json
+from papflow.io.files import write_json
+from papflow.io.results import SPLIT, earlier_split
+from papflow.specs.errors import PapflowError
+from papflow.specs.records import plain
+from papflow.specs.steps import Samples
 from papflow.steps.job import Job, run
 
-_HEADLINE = ["tensorflow", "keras", "onnxruntime", "scikit-learn", "imaug", "statsmodels"]
 
-
-def _arrays(table: pd.DataFrame, prefix: str = "") -> dict[str, Array]:
-    numeric = table.select_dtypes(["number", "bool"]).columns
-    return {f"{prefix}{c}": table[c].to_numpy(None if c in numeric else str) for c in table.columns}
-
-
-def main(job: Job) -> None:
-    samples = build_samples(job.args, job.threads, job.cache / "inspected.json")
-    job.show(audit.describe(samples, job.args["split"]["by"], most=5))
+def main(inputs: Samples, job: Job) -> None:
+    history = read_history(earlier_split(job.results))
+    memory = Memory(job.results / "cache/inspected.json", [job.file.code, installed_versions()])
+    samples = build_samples(inputs, job.threads, memory, history)
+    job.show(audit.describe(samples, inputs.split.by, most=5))
     if samples.problems:
         raise PapflowError(audit.refusal(samples))
-    arrays = _arrays(samples.table) | _arrays(samples.external, "external.")
-    arrays |= _arrays(audit.file_list(samples), "files.")
-    np.savez(job.out / "table.npz", allow_pickle=False, **arrays)
-
-    # Where the data lies is left out, so that moving it or cloning the study reruns nothing.
-    parts: dict[str, list[object]] = {}
-    for name, values in arrays.items():
-        if name.rpartition(".")[2] not in ("location", "mask"):
-            parts.setdefault(name.partition(".")[0], []).append(values.tolist())
-    columns = {name: digest_of(values) for name, values in parts.items()}
-    installed = (distribution.metadata for distribution in metadata.distributions())
-    versions = {about["Name"].lower().replace("_", "-"): about["Version"] for about in installed}
-    content = [columns[name] for name in ("path", "label", "digest", "mask_digest")]
-    study = {
-        "facts": audit.facts(samples, job.args["split"]["by"]),
-        "columns": columns,
-        "digest": digest_of(content)[:16],
-        "versions": versions,
-        "headline_versions": {"papflow": papflow.__version__}
-        | {name: versions[name] for name in _HEADLINE if name in versions},
-    }
-    write_json(job.out / "study.json", study)
+    write_json(job.out / "audit.json", plain(write_table(job.out, samples, inputs.split.by)))
+    write_history(job.out / "public" / SPLIT, history)
 
 
 if __name__ == "__main__":
-    run(main)
+    run(Samples, main)

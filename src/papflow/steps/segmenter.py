@@ -1,25 +1,20 @@
 """Gather the U-Net that ships into a self-contained folder, with a model card."""
 
-from pathlib import Path
-
-from papflow.data.roles import roles
-from papflow.files import read_json
-from papflow.inference.folder import write_folder
+from papflow.evaluate.results import read_results
+from papflow.models.formats import Counts, Origin, write_segmenter
 from papflow.report.cards import segmenter_card
+from papflow.specs.steps import Segmenter
 from papflow.steps.job import Job, run
 
 
-def main(job: Job) -> None:
-    args, folder, outlined = job.args, job.out / "public", job.column("outlined")
-    sides = roles(job.column("fold"), args["run"])._asdict()
-    counts = {role: int(outlined[rows].sum()) for role, rows in sides.items()}
-    about = {"classes": ["background", "cytoplasm", "nucleus"], "images": counts}
-    about |= {key: args[key] for key in ("seed", "versions")} | {"data_digest": args["digest"]}
-    about["recipe"] = {"network": "unet.onnx"}
-    write_folder(folder, "segmenter", about, {"unet.onnx": args["network"]})
-    record = read_json(Path(args["evaluation"], "evaluation.json"))
-    (folder / "README.md").write_text(segmenter_card(args, record, counts), encoding="utf-8")
+def main(inputs: Segmenter, job: Job) -> None:
+    about, has_mask = inputs.shipped.about, job.table["has_mask"]
+    counts = Counts(
+        *(int(has_mask[rows].sum()) for rows in job.table.partition(inputs.shipped.run))
+    )
+    card = segmenter_card(inputs.shipped, read_results(about.evaluation), counts)
+    write_segmenter(job.out / "public", inputs.network, Origin(about, counts, card))
 
 
 if __name__ == "__main__":
-    run(main)
+    run(Segmenter, main)

@@ -1,39 +1,19 @@
 """Train the segmenter for one run, on the training rows that have masks, and export it."""
 
-import keras
-import numpy as np
-
-from papflow.data.roles import roles
-from papflow.imaging.batches import Versions
-from papflow.imaging.transform import mask_transform
-from papflow.networks.device import take_device
-from papflow.networks.export import export
-from papflow.networks.train import Task, set_precision, train
-from papflow.networks.unet import TRAINING, build_unet, overlap_loss
+from papflow.networks.device import start_keras
+from papflow.networks.train import Trainer
+from papflow.networks.unet import train_unet, unet_training
+from papflow.specs.steps import Unet
 from papflow.steps.job import Job, run
 
 
-def main(job: Job) -> None:
-    args = job.args
-    device = take_device(job.gpu, job.threads)
-    job.say(f"training on {device.name} in {device.precision}")
-    keras.utils.set_random_seed(args["seed"])
-    model = build_unet(args["network"], args["size"])
-    set_precision(model, device.precision)
-    outlined = job.column("outlined")
-    training, validation, _ = (r[outlined[r]] for r in roles(job.column("fold"), args["run"]))
-    source, masks = Versions.open(args["images"]), np.load(args["masks"], mmap_mode="r")
-    task = Task(source, masks, training, validation, args["size"], overlap_loss, mask_transform)
-    settings = TRAINING | args["training"] | {"precision": device.precision}
-    train(model, task, settings, args["seed"], job.scratch, job.threads, job.say)
-
-    if device.precision != "float32":  # what ships computes in float32
-        weights = model.get_weights()
-        model = build_unet(args["network"], args["size"])
-        model.set_weights(weights)
-    export(model, job.out / "unet")
-    (job.out / "unet.keras").unlink()
+def main(inputs: Unet, job: Job) -> None:
+    trainer = Trainer(
+        unet_training(inputs), inputs.seed, start_keras(job.device), job.scratch, job.say
+    )
+    rows = job.table.partition(inputs.run)
+    train_unet(inputs, job.table["has_mask"], rows, trainer, job.out / "unet.onnx")
 
 
 if __name__ == "__main__":
-    run(main)
+    run(Unet, main)

@@ -1,0 +1,1 @@
+"""The papflow command: parse, call the library, write."""

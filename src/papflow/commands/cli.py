@@ -1,0 +1,217 @@
+"""The papflow command. Heavy libraries are imported by the subcommand that needs them."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from papflow.runtime import hardware
+from papflow.specs.errors import PapflowError, known_cause
+
+app = typer.Typer(
+    help="Classify, segment and screen Pap smear images. A research tool, not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _scale(text: str) -> object:
+    return typer.Option(min=0.001, max=100, help=text)
+
+
+Data = Annotated[
+    str, typer.Argument(help="A folder, a sample sheet, demo, sipakmed, lbc, herlev or cric.")
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as split.by=image."),
+]
+Methods = Annotated[
+    list[str] | None, typer.Option(help="A method; repeat to compare. Default: recommended.")
+]
+Images = Annotated[list[Path], typer.Argument(help="Files, or folders to search.")]
+Scale = Annotated[float | None, _scale("Microns per pixel, for images that don't say.")]
+Force = Annotated[
+    bool,
+    typer.Option("--force-mpp", help="Ignore the scale that files state, and use --mpp if given."),
+]
+DeviceName = Annotated[str, typer.Option(help="auto, for a GPU if there is one, or cpu.")]
+ParamsFile = Annotated[
+    Path | None, typer.Option("--params", help="Start from this params.yaml, not the defaults.")
+]
+
+
+@app.command()
+def check(data: Data, settings: Changes = None, params: ParamsFile = None) -> None:
+    """Count and audit a data set, without training anything."""
+    from papflow.commands.launch import settle
+    from papflow.data import audit
+    from papflow.data.samples import build_samples
+    from papflow.specs.steps import Samples
+
+    study = settle(data, [], settings or [], params)
+    samples = build_samples(Samples(study.data, study.split, study.seed), hardware.cores())
+    print(audit.describe(samples, study.split.by))
+    if samples.problems:
+        raise PapflowError(audit.refusal(samples))
+    print("The data is ready to use.")
+
+
+@app.command()
+def run(
+    data: Data,
+    out: Annotated[Path, typer.Option(help="The results folder.")],
+    snakemake_args: Annotated[
+        list[str] | None, typer.Argument(help="After --, passed on to Snakemake.")
+    ] = None,
+    method: Methods = None,
+    settings: Changes = None,
+    params: ParamsFile = None,
+    cores: Annotated[
+        int | None, typer.Option(min=1, help="Default: all; 8 a job on Slurm.")
+    ] = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Run each step as a Slurm job.")] = False,
+) -> None:
+    """Train and evaluate; write a report and a model."""
+    from papflow.commands.launch import launch, settle
+
+    study = settle(data, method or [], settings or [], params)
+    profile = "slurm" if slurm else "default"
+    cores = cores or (None if slurm else hardware.cores())
+    raise typer.Exit(launch(study, out, cores, profile, snakemake_args or []))
+
+
+@app.command()
+def fetch(method: Methods = None, settings: Changes = None, params: ParamsFile = None) -> None:
+    """Download the weights that a study needs, for machines with no network."""
+    from papflow.commands.fetch import fetch_weights
+    from papflow.commands.launch import settle
+
+    fetch_weights(settle("demo", method or [], settings or [], params))
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model folder, such as results/models/METHOD.")],
+    images: Images,
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    mpp: Scale = None,
+    force_mpp: Force = False,
+    device: DeviceName = "auto",
+) -> None:
+    """Classify new images with a trained model."""
+    from papflow.data.inputs import find_images
+    from papflow.inference.predict import Model
+    from papflow.inference.table import require_ours, write_predictions
+    from papflow.runtime.parallel import one_thread_each
+    from papflow.runtime.progress import Progress
+
+    loaded = Model(model, device=device)
+    require_ours(out)
+    files, skipped = find_images(images)
+    with one_thread_each():
+        answers = list(Progress(len(files), print).over(loaded.stream(files, mpp, force_mpp)))
+    write_predictions(out, loaded.classes, zip(files, answers, strict=True))
+    _wrote(out, Counter(answer.status for answer in answers), skipped)
+
+
+@app.command()
+def segment(
+    images: Images,
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    model: Annotated[
+        Path | None, typer.Option(help="A study's models/segmenter. Default: superpixel GrabCut.")
+    ] = None,
+    mpp: Scale = None,
+    force_mpp: Force = False,
+    device: DeviceName = "auto",
+) -> None:
+    """Outline and measure the cell and its nucleus in images of one cell each."""
+    from papflow.data.inputs import GivenScale, find_images
+    from papflow.io.files import claim_out
+    from papflow.models.formats import read_segmenter
+    from papflow.runtime.device import choose_device
+    from papflow.segment.batch import segment_files
+    from papflow.segment.segmenters import Segmenter
+
+    unet = read_segmenter(model) if model else None
+    files, skipped = find_images(images)
+    chosen = choose_device(device if unet else "cpu", hardware.cores())
+    segmenter, name = (
+        Segmenter(unet.network if unet else None, chosen),
+        unet.checksum if unet else "GrabCut",
+    )
+    with claim_out(out, "segment", images):
+        statuses = segment_files(files, out, name, segmenter, GivenScale(mpp, force_mpp))
+        _wrote(out / "cells.csv", statuses, skipped)
+
+
+@app.command()
+def screen(
+    model: Annotated[Path, typer.Argument(help="A study's models/screener.")],
+    scans: Annotated[list[Path], typer.Argument(help="Fields, slides, folders or sample sheets.")],
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    mpp: Scale = None,
+    force_mpp: Force = False,
+    device: DeviceName = "auto",
+    model_mpp: Annotated[
+        float | None, _scale("That of the model's training fields, if they had none.")
+    ] = None,
+    min_field_cells: Annotated[
+        int, typer.Option(min=0, help="A case of fields needs so many readable cells.")
+    ] = 5,
+    min_slide_cells: Annotated[int, typer.Option(min=0, help="And a slide so many.")] = 5000,
+    gallery: Annotated[int, typer.Option(min=1, help="Flagged cells to show for a case.")] = 60,
+) -> None:
+    """Find, rank and show the suspicious cells in fields and slides."""
+    from papflow.data.inputs import GivenScale
+    from papflow.io.files import claim_out
+    from papflow.io.outputs import staged
+    from papflow.models.formats import read_screener
+    from papflow.review.page import Page
+    from papflow.runtime.device import choose_device
+    from papflow.screen.cases import find_case_files
+    from papflow.screen.export import write_cases
+    from papflow.screen.ranking import FewestCells, Screened
+    from papflow.screen.screener import Screener
+
+    screener = Screener(read_screener(model), model_mpp, choose_device(device, hardware.cores()))
+    files, skipped = find_case_files(scans)
+    with claim_out(out, "screen", scans):
+        screened = Screened(screener, files, GivenScale(mpp, force_mpp), out)
+        page = Page(screener, gallery, screened.journals)
+        fewest = FewestCells(min_field_cells, min_slide_cells)
+        with staged(out) as new:
+            cases = write_cases(new, screener, screened, fewest, page.add)
+            page.write(new / "review.html", cases)
+            screened.record(new)
+        screened.drop_unused_journals()
+        _wrote(out / "review.html", Counter(case.status for case in cases), skipped)
+
+
+def _wrote(table: Path, statuses: Counter[str], skipped: int) -> None:
+    counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    others = f" Skipped {skipped} masks, notes, system files and parts of slides." * bool(skipped)
+    print(f"Wrote {table}: {counts}.{others}")
+
+
+@app.command()
+def prune(results: Annotated[Path, typer.Argument(help="A results folder.")]) -> None:
+    """Delete stored steps that the folder's last finished study did not use."""
+    from papflow.io import results as folder
+
+    print(folder.prune(results))
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for file names
+    try:
+        app()
+    except Exception as error:
+        if cause := known_cause(error):
+            sys.exit(f"Error: {cause}")
+        raise

@@ -1,0 +1,78 @@
+"""The tables with a row for each image. They name files and groups, so git never holds them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from papflow.data.table import Table
+from papflow.evaluate.overlap import FIGURES
+from papflow.evaluate.study import Evaluation, predictions_in
+from papflow.io.arrays import Array, Floats
+from papflow.io.tables import write_csv
+from papflow.io.vectors import read_vectors
+from papflow.specs.steps import ScreenerResults
+
+Columns = dict[str, Array]
+
+
+def write_rows(folder: Path, study: Evaluation) -> None:
+    table, inputs, classes = study.table, study.inputs, study.dataset.classes
+    answer = ["predicted", *(f"p_{name}" for name in classes)]
+    point = {"x": "across", "y": "down"} if study.dataset.crop else {}
+
+    def answers(p: Floats) -> Columns:
+        return dict(zip(answer, [np.array(classes)[p.argmax(axis=1)], *p.T], strict=True))
+
+    known = {name: table[name] for name in ("sample", "path", "group", "fold")}
+    known["label"] = np.array(classes)[study.y]
+    known |= {name: table[column] for name, column in point.items()}
+    tested = [
+        {name: values[rows] for name, values in known.items()}
+        | _named("method", method, p)
+        | answers(p)
+        for method, (rows, p) in study.compared.items()
+    ]
+    header = ["method", "sample", "path", "group", "fold", "label", *answer, *point]
+    _write(folder / "predictions.csv", header, tested)
+
+    external = []
+    for one in inputs.methods:
+        if one.external:
+            saved = predictions_in(one.external)
+            own = {name: table[f"external.{name}"] for name in ("path", "group", "label")}
+            own |= {name: table[f"external.{column}"] for name, column in point.items()}
+            own |= _named("method", one.name, saved["vote"]) | {"refused": saved["reason"]}
+            external.append(own | answers(saved["vote"]))
+    header = ["method", "path", "group", "label", "refused", *answer, *point]
+    _write(folder / "external.csv", header, external)
+
+    outlines = [_outlines(name, path, table) for name, path in inputs.segmenters.items()]
+    header = ["segmenter", "sample", "path", "nucleus_to_cell", *FIGURES]
+    _write(folder / "outlines.csv", header, outlines)
+    detections = [_detections(inputs.screener, table)] if inputs.screener else []
+    _write(folder / "detections.csv", ["path", "x", "y", "p_abnormal", "flagged"], detections)
+    header = ["path", "status", "reason", "sample", "fold"]
+    _write(folder / "files.csv", header, [{name: table[f"files.{name}"] for name in header}])
+
+
+def _named(column: str, name: str, like: Array) -> Columns:
+    return {column: np.full(len(like), name)}
+
+
+def _outlines(name: str, folder: Path, table: Table) -> Columns:
+    saved = read_vectors(folder / "overlap.parquet")
+    columns = {column: table[column][saved["row"]] for column in ("sample", "path")}
+    columns |= _named("segmenter", name, saved["row"]) | {"nucleus_to_cell": saved["ratio"]}
+    return columns | dict(zip(FIGURES, saved["figures"].T, strict=True))
+
+
+def _detections(screener: ScreenerResults, table: Table) -> Columns:
+    found = read_vectors(screener.folder / "found.parquet")
+    place = {"path": table["path"][found["field"]], "x": found["across"], "y": found["down"]}
+    return found | place | {"flagged": found["flagged"].astype(bool)}
+
+
+def _write(path: Path, header: list[str], parts: Iterable[Columns]) -> None:
+    rows = (row for part in parts for row in zip(*(part[n].tolist() for n in header), strict=True))
+    write_csv(path, header, rows)

@@ -1,0 +1,1 @@
+"""Files: the one reader of images, tables, stores of rows, and guarded writes."""

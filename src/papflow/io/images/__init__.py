@@ -1,0 +1,1 @@
+"""The one reader, for cells, fields and slides alike."""

@@ -1,0 +1,153 @@
+"""The three kinds of model, to and from format 1. Its keys and file names are fixed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from papflow.models.folder import Manifest, NewFolder, read_manifest
+from papflow.specs.recipes import ClassifierRecipe, Extractor, ScreenerRecipe
+from papflow.specs.records import plain
+from papflow.specs.settings import Method
+from papflow.specs.steps import About
+
+UNCERTAIN_BELOW = 0.6  # the top probability; so the other classes never hold more than 0.4
+
+
+@dataclass
+class Counts:
+    train: int
+    validation: int
+    test: int
+
+
+@dataclass
+class Origin:
+    """What a folder tells of its making. None of it changes an answer."""
+
+    about: About
+    images: Counts
+    card: str
+
+
+@dataclass
+class ClassifierModel:
+    classes: list[str]
+    abnormal: list[str]
+    uncertain_below: float
+    recipe: ClassifierRecipe
+
+
+@dataclass
+class SegmenterModel:
+    checksum: str
+    network: Path
+
+
+@dataclass
+class ScreenerModel:
+    checksum: str
+    classes: list[str]
+    recipe: ScreenerRecipe
+    abnormal_flagged: float  # shares of the labelled cells in its test fields
+    normal_flagged: float
+
+
+def read_classifier(folder: Path) -> ClassifierModel:
+    saved = read_manifest(folder, "classifier")
+    recipe = _read_recipe(folder, saved["recipe"])
+    return ClassifierModel(saved["classes"], saved["abnormal"], saved["uncertain_below"], recipe)
+
+
+def read_segmenter(folder: Path) -> SegmenterModel:
+    saved = read_manifest(folder, "segmenter")
+    return SegmenterModel(saved["checksum"], folder / saved["recipe"]["network"])
+
+
+def read_screener(folder: Path) -> ScreenerModel:
+    saved = read_manifest(folder, "screener")
+    own = saved["recipe"]
+    recipe = ScreenerRecipe(
+        _read_recipe(folder, own),
+        folder / own["detector"],
+        folder / own["detector_head"],
+        *(own[key] for key in ("crop", "mpp", "normal", "threshold")),
+    )
+    flagged = {row["cells"]: row["flagged"][0] for row in saved["figures"]["rows"][:3]}
+    return ScreenerModel(
+        saved["checksum"], saved["classes"], recipe, flagged["all abnormal"], flagged["all normal"]
+    )
+
+
+def _read_recipe(folder: Path, saved: Manifest) -> ClassifierRecipe:
+    def extractor(one: Manifest) -> Extractor:
+        networks = [folder / name for name in one.get("stages", [])]
+        return Extractor(**{key: one[key] for key in one.keys() - {"stages"}}, networks=networks)
+
+    return ClassifierRecipe(
+        extractors=[extractor(one) for one in saved["extractors"]],
+        projection=folder / saved["projection"],
+        head=folder / saved["head"],
+        refusal_extractors=[extractor(one) for one in saved["gate_extractors"]],
+        refusal_limits=folder / saved["gate"],
+    )
+
+
+def write_classifier(
+    path: Path, name: str, method: Method, recipe: ClassifierRecipe, origin: Origin
+) -> None:
+    folder = NewFolder(path)
+    about = _about(origin) | {"method": plain(method) | {"name": name}}
+    about |= {"uncertain_below": UNCERTAIN_BELOW, "recipe": _write_recipe(folder, recipe)}
+    folder.finish("classifier", about, origin.card)
+
+
+def write_segmenter(path: Path, network: Path, origin: Origin) -> None:
+    folder = NewFolder(path)
+    about = _about(origin) | {"classes": ["background", "cytoplasm", "nucleus"]}
+    del about["abnormal"]
+    about["recipe"] = {"network": folder.take(network, "unet.onnx")}
+    folder.finish("segmenter", about, origin.card)
+
+
+def write_screener(
+    path: Path, name: str, method: Method, recipe: ScreenerRecipe, figures: object, origin: Origin
+) -> None:
+    folder = NewFolder(path)
+    saved = _write_recipe(folder, recipe.classifier) | {
+        "detector": folder.take(recipe.detector, "detector.onnx"),
+        "detector_head": folder.take(recipe.detector_head, "detector.npz"),
+        "crop": recipe.crop,
+        "mpp": recipe.mpp,
+        "normal": recipe.normal,
+        "threshold": recipe.threshold,
+    }
+    about = _about(origin) | {"method": plain(method) | {"name": name}}
+    folder.finish("screener", about | {"recipe": saved, "figures": plain(figures)}, origin.card)
+
+
+def _about(origin: Origin) -> Manifest:
+    study = origin.about
+    return {
+        "classes": study.dataset.classes,
+        "abnormal": study.dataset.abnormal,
+        "images": plain(origin.images),
+        "data_digest": study.digest,
+        "seed": study.seed,
+        "versions": study.versions,
+    }
+
+
+def _write_recipe(folder: NewFolder, recipe: ClassifierRecipe) -> Manifest:
+    def extractors(prefix: str, every: list[Extractor]) -> list[Manifest]:
+        saved = [plain(one) for one in every]
+        for number, own in enumerate(saved, start=1):
+            paths = map(Path, own.pop("networks"))
+            own["stages"] = [folder.take(path, f"{prefix}{number}-{path.name}") for path in paths]
+        return saved
+
+    return {
+        "projection": folder.take(recipe.projection, "projection.npz"),
+        "head": folder.take(recipe.head, "head.npz"),
+        "gate": folder.take(recipe.refusal_limits, "gate.npz"),
+        "extractors": extractors("network", recipe.extractors),
+        "gate_extractors": extractors("gate", recipe.refusal_extractors),
+    }

@@ -1,0 +1,1 @@
+"""What a reader sees of the screened cases."""

@@ -1,0 +1,1 @@
+"""Typed settings, step inputs and errors. The Snakefile imports these: no NumPy here."""

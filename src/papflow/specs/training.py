@@ -1,0 +1,18 @@
+"""What a training leaves for the report."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Epoch:
+    loss: float
+    accuracy: float
+    validation_loss: float
+    validation_accuracy: float
+
+
+@dataclass
+class History:
+    device: str
+    precision: str
+    epochs: list[Epoch]

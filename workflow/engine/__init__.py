@@ -1,0 +1,1 @@
+"""Keys, targets and commands for the rules. It knows nothing of cytology."""

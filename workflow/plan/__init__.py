@@ -1,0 +1,1 @@
+"""Which steps a study has: one module for each file in rules/."""
