@@ -44,6 +44,7 @@ rule resize:
         study.output("resize"),
     log:
         study.log("resize"),
+    priority: 1  # steps that take every core go first, so that the small ones can share
     conda:
         study.conda
     threads: study.threads(1)

@@ -62,6 +62,7 @@ rule features:
         study.output("features"),
     log:
         study.log("features"),
+    priority: 1
     conda:
         study.conda
     threads: study.threads(1)
@@ -80,6 +81,7 @@ rule measure:
         study.output("measure"),
     log:
         study.log("measure"),
+    priority: 1
     conda:
         study.conda
     threads: study.threads(1)

@@ -54,7 +54,7 @@ class Refusing:
 
     def __init__(self, study: Context, probe: AtSize, runs: list[Run]) -> None:
         self.probe = probe
-        inputs = Refusals(_features(probe.sets, runs))
+        inputs = Refusals(_features(probe.sets, runs)["0"], runs)
         self.step = study.add(inputs, "", ["fold", "contrast", "sharpness"])
 
     def recipe(self, method: AtSize, run: Run) -> ClassifierRecipe:

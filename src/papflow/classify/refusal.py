@@ -1,5 +1,7 @@
 """Refuse images that are blank, blurred or unlike those that a model was fitted on."""
 
+from functools import cache
+
 import numpy as np
 
 from papflow.classify.head import Arrays
@@ -36,15 +38,32 @@ def distance(limits: Arrays, features: Floats) -> Floats:
     )
 
 
-def fit_limits(features: Floats, quality: Floats, fold: Ints) -> dict[str, Array]:
-    """Set the limit from how far each fold lies from the others, as a new patient's images will."""
-    held_out = np.concatenate(
-        [distance(_whitening(features[fold != k]), features[fold == k]) for k in np.unique(fold)]
-    )
+class LimitFitter:
+    """For all of a study's runs, whose sets of folds recur."""
+
+    def __init__(self, features: Floats, quality: Floats, fold: Ints) -> None:
+        self.features, self.quality, self.fold = features, quality, fold
+        self._whitening = cache(lambda folds: _whitening(features[np.isin(fold, folds)]))
+
+    def fit(self, rows: Ints) -> dict[str, Array]:
+        """Set the limit from how far each fold lies from the others, as a new patient's will."""
+        folds = tuple(np.unique(self.fold[rows]).tolist())
+        held_out = np.concatenate(
+            [
+                distance(
+                    self._whitening(folds[:at] + folds[at + 1 :]), self.features[self.fold == k]
+                )
+                for at, k in enumerate(folds)
+            ]
+        )
+        return self._whitening(folds) | _limits(held_out, self.quality[rows])
+
+
+def _limits(held_out: Floats, quality: Floats) -> dict[str, Array]:
     # The second term keeps stray pictures among the training images from widening the limit.
     limit = min(1.03 * np.quantile(held_out, 0.98), 3 * np.median(held_out))
     contrast, sharpness = np.quantile(quality, 0.02, axis=0)
-    return _whitening(features) | {
+    return {
         "limit": np.array(limit),
         "least_contrast": np.array(max(0.4 * contrast, LEAST_CONTRAST)),
         "least_sharpness": np.array(0.85 * sharpness),

@@ -1,6 +1,7 @@
 """From a new image to its feature vector, along the path that a study's images took."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -11,14 +12,16 @@ from papflow.io.arrays import Array, Floats, Pixels
 from papflow.runtime.network import Device, Forward, Network, through
 from papflow.specs.recipes import Extractor
 
+Loader = Callable[[Path, Device], Network]
+
 
 class Extraction:
     """In two steps: `inputs` goes image by image, and `features` in batches."""
 
-    def __init__(self, extractors: list[Extractor], device: Device) -> None:
+    def __init__(self, extractors: list[Extractor], device: Device, load: Loader) -> None:
         self.extractors, self.device = extractors, device
         self.networks: list[list[Forward]] = [
-            [Network(path, device) for path in one.networks]
+            [load(path, device) for path in one.networks]
             or [colour_statistics if one.measure == "colour" else np.asarray]
             for one in extractors
         ]

@@ -8,10 +8,10 @@ import numpy as np
 
 from papflow.classify.head import probabilities, project
 from papflow.classify.refusal import refusals
-from papflow.features.extract import Extraction
+from papflow.features.extract import Extraction, Loader
 from papflow.imaging.measure import quality
 from papflow.io.arrays import Array, Floats, Pixels
-from papflow.runtime.network import Device
+from papflow.runtime.network import Device, Network
 from papflow.runtime.parallel import in_threads
 from papflow.specs.recipes import ClassifierRecipe
 
@@ -35,12 +35,18 @@ class _Loaded(NamedTuple):
 
 
 class Classifier:
-    def __init__(self, recipe: ClassifierRecipe, device: Device, refusing: bool = True) -> None:
+    def __init__(
+        self,
+        recipe: ClassifierRecipe,
+        device: Device,
+        refusing: bool = True,
+        load: Loader = Network,
+    ) -> None:
         self.device, self.refusing = device, refusing
         self.workers = device.workers(max(one.size for one in recipe.extractors))
         share = device.shared_by(self.workers)
-        self.extraction = Extraction(recipe.extractors, share)
-        self.refusal_extraction = Extraction(recipe.refusal_extractors * refusing, share)
+        self.extraction = Extraction(recipe.extractors, share, load)
+        self.refusal_extraction = Extraction(recipe.refusal_extractors * refusing, share, load)
         self.projection, self.head, self.limits = (
             dict(np.load(path)) for path in (recipe.projection, recipe.head, recipe.refusal_limits)
         )

@@ -5,7 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse.linalg import svds
 
 from papflow.classify.head import project
 from papflow.data.checked import samples_of
@@ -19,7 +18,7 @@ from papflow.io.vectors import read_vectors
 from papflow.models.classifier import Classifier
 from papflow.report.explanation import Explanation, Mistake, Shown
 from papflow.report.saliency import feature_maps, importance, occlusion, worst_mistakes
-from papflow.runtime.network import Device
+from papflow.runtime.network import Device, Network
 from papflow.specs.records import plain
 from papflow.specs.steps import Explain
 
@@ -37,6 +36,7 @@ class Explainer:
         self.y, self.mpp, self.numbers = (table[name][self.rows] for name in ("y", "mpp", "sample"))
         self.samples = samples_of(table)
         self.pictures: dict[str, Array] = {}
+        self._network = lru_cache(4)(Network)  # runs share their frozen ones
         self._classifier = lru_cache(1)(self._load)
 
     def write(self, folder: Path) -> None:
@@ -67,7 +67,9 @@ class Explainer:
         """With one view, which is enough to show where a model looks."""
         recipe = self.inputs.recipes[str(run)]
         extractors = [replace(one, views=1) for one in recipe.extractors]
-        return Classifier(replace(recipe, extractors=extractors), self.device, refusing=False)
+        return Classifier(
+            replace(recipe, extractors=extractors), self.device, refusing=False, load=self._network
+        )
 
     def _mistake(self, i: int) -> Mistake:
         shown, called, image = self._shown(i), int(self.p[i].argmax()), self._image(i)
@@ -110,6 +112,9 @@ class Explainer:
         fitted = self.table["fold"] != 0
         features = join_features(*self.inputs.features.values()).values[: len(fitted)]
         features = project(dict(np.load(self.inputs.recipes["0"].projection)), features)
-        features = np.pad(features, [(0, 0), (0, max(0, 3 - features.shape[1]))])
-        axes = svds(features[fitted][:: 1 + len(fitted) // 4000], 2, tol=1e-3, random_state=0)[2]
-        return np.asarray(features @ axes[::-1].T)
+        # Subspace iteration finds the two main axes long before a whole decomposition would.
+        own, axes = features[fitted], np.random.default_rng(0).normal(size=(features.shape[1], 8))
+        for _ in range(8):
+            axes = np.linalg.qr(own.T @ (own @ axes.astype(np.float32)))[0]
+        axes = axes @ np.linalg.svd(own @ axes, full_matrices=False)[2][:2].T
+        return np.pad(features @ axes, [(0, 0), (0, 2 - axes.shape[1])])

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -14,6 +14,11 @@ R = TypeVar("R")
 def one_thread_each() -> AbstractContextManager[object]:
     """For work that is spread over threads already: NumPy's own would only take their cores."""
     return threadpool_limits(1)  # type: ignore[no-any-return]
+
+
+def threads_for(values: int) -> AbstractContextManager[object]:
+    """NumPy's and SciPy's threads spin against each other, so a small fit is faster with one."""
+    return one_thread_each() if values < 20_000_000 else nullcontext()
 
 
 def in_threads(

@@ -118,7 +118,8 @@ class Classify(Inputs, rule="classify"):
 
 @dataclass
 class Refusals(Inputs, rule="refusals"):
-    features: dict[Run, list[Path]]
+    features: list[Path]  # frozen ones
+    runs: list[Run]
 
 
 # rules/segment.smk

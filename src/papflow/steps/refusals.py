@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from papflow.classify.refusal import fit_limits, refusals
+from papflow.classify.refusal import LimitFitter, refusals
 from papflow.features.stored import join_features
 from papflow.io.files import write_json
 from papflow.specs.steps import Refusals
@@ -13,10 +13,11 @@ def main(inputs: Refusals, job: Job) -> None:
     fold = job.table["fold"]
     quality = np.column_stack([job.table["contrast"], job.table["sharpness"]])
     refused: dict[int, str] = {}
-    for name, steps in inputs.features.items():
-        features, rows = join_features(*steps).values, job.table.partition(name)
-        seen = np.concatenate([rows.train, rows.validation])
-        limits = fit_limits(features[seen], quality[seen], fold[seen])
+    features = join_features(*inputs.features).values
+    fitter = LimitFitter(features[: len(fold)], quality, fold)
+    for name in inputs.runs:
+        rows = job.table.partition(name)
+        limits = fitter.fit(np.concatenate([rows.train, rows.validation]))
         np.savez(job.out / f"{name}.npz", allow_pickle=False, **limits)
         reasons = refusals(limits, features[rows.test], quality[rows.test])
         refused |= {int(row): why for row, why in zip(rows.test, reasons, strict=True) if why}
