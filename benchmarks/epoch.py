@@ -18,7 +18,7 @@ from stored import store_of
 
 from papflow.imaging.transform import paper_transform
 from papflow.networks.backbones import add_head, build
-from papflow.networks.batches import Task
+from papflow.networks.batches import TrainingData
 from papflow.networks.device import start_keras
 from papflow.networks.train import Trainer
 from papflow.runtime import cards, hardware
@@ -37,6 +37,8 @@ settings = replace(validate(read(HOME / "params.yaml")).methods["progressive"].f
 ends, step = [], model.train_on_batch
 model.train_on_batch = lambda *batch: (step(*batch), ends.append(time.perf_counter()))[0]
 with tempfile.TemporaryDirectory() as name:
-    task = Task(store_of(Path(name), images), rows % 5, rows, rows[:1], 224, loss, paper_transform)
+    task = TrainingData(
+        store_of(Path(name), images), rows % 5, rows, rows[:1], 224, loss, paper_transform
+    )
     Trainer(settings, 0, device, Path(name), print).train(model, task)
 print(np.diff(ends).mean())

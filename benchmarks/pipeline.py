@@ -25,7 +25,7 @@ from papflow.imaging.augment import augmented, pipelines
 from papflow.imaging.resize import resize
 from papflow.imaging.transform import paper_transform
 from papflow.io.images.read import read_image
-from papflow.networks.batches import Task, training_batches
+from papflow.networks.batches import TrainingData, training_batches
 
 DATA = Path(sys.argv[1], "sipakmed")
 FIELDS, CELLS = sorted(DATA.glob("*/*.jpg")), sorted(DATA.glob("*/CROPPED/*.jpg"))
@@ -62,7 +62,7 @@ def batches():
         images, rows = baseline.load(FIELDS[:8], size), np.arange(8)
         usual = baseline.flow(images, rows, 8)
         stored, items = store_of(WORK / str(size), images), rows.repeat(count + 1)
-        task = Task(stored, rows, items, rows, size, None, paper_transform)
+        task = TrainingData(stored, rows, items, rows, size, None, paper_transform)
         ours = training_batches(task, 8, count + 1, [0], 1)
         seconds = [timed(lambda: [next(usual) is None for _ in range(count)])]  # noqa: B023
         seconds += [timed(lambda: [batch is None for batch in ours]) * count / (count + 1)]  # noqa: B023

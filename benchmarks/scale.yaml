@@ -8,7 +8,7 @@ methods:
     networks:
       convnext: &convnext
         backbone: hf://timm/convnext_tiny.fb_in22k/model.safetensors
-        pixels: {mean: [123.675, 116.28, 103.53], sd: [58.395, 57.12, 57.375]}
+        pixels: imagenet
         outputs: [stages.0.blocks.2, stages.1.blocks.2, stages.2.blocks.2]
         pool: [mean, max, spread, centre, nucleus]
     pca: {variance: 1}

@@ -20,7 +20,7 @@ from safetensors.numpy import save_file
 from papflow.commands.launch import settle
 from papflow.data.samples import build_samples
 from papflow.io.store import Index, Store, StoreWriter
-from papflow.specs.steps import Samples
+from papflow.specs.steps import ListSamples
 
 COLOURS = {"NILM": (90, 150, 200), "HSIL": (200, 110, 90)}
 
@@ -53,7 +53,7 @@ def class_folders(root, patients=6, images=2):
 
 def samples_of(data, *changes, history=None):
     settings = settle(str(data), [], list(changes), None)
-    return build_samples(Samples(settings.data, settings.split, settings.seed), history=history)
+    return build_samples(ListSamples(settings.data, settings.split, settings.seed), history=history)
 
 
 def store_of(folder, values):

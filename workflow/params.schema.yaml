@@ -111,7 +111,7 @@ properties:
               freeze_through: {type: [string, "null"], default: null}
               outputs: {type: array, uniqueItems: true, items: {type: string}, default: []}
               pool: {type: array, minItems: 1, uniqueItems: true, items: {enum: [mean, max, spread, centre, nucleus]}, default: [max]}
-              pixels:
+              pixels: # the word imagenet is replaced by its numbers before this applies
                 type: [object, "null"]
                 additionalProperties: false
                 default: null

@@ -7,7 +7,7 @@ from papflow.imaging.augment import augmented, pipelines
 from papflow.imaging.resize import resize
 from papflow.imaging.transform import mask_transform, paper_transform
 from papflow.io.store import Index, Store, StoreWriter
-from papflow.networks.batches import Task, training_batches
+from papflow.networks.batches import TrainingData, training_batches
 from tests.helpers import store_of, texture
 
 IMAGE = texture(0, (200, 120, 60), (64, 64))
@@ -61,7 +61,9 @@ def test_batches_hold_the_versions_of_the_training_rows_and_no_others(tmp_path):
     StoreWriter(tmp_path / "copies", index, "", [], tmp_path).fill(index.row * 100 + index.copy)
     images = Store(tmp_path / "store", tmp_path / "copies")
     items = np.flatnonzero(trainable(images.index, train, 0 * ids, None))
-    batches = list(training_batches(Task(images, ids, items, ids, 1, None, None), 4, 3, [0], 2))
+    batches = list(
+        training_batches(TrainingData(images, ids, items, ids, 1, None, None), 4, 3, [0], 2)
+    )
     values, samples = (np.concatenate(part) for part in zip(*batches, strict=True))
     assert sorted(values) == [row * 100 + copy for row in train for copy in range(3)]
     assert (values // 100 == samples).all()
@@ -91,6 +93,6 @@ def test_every_run_finds_all_the_copies_that_its_own_rows_call_for(seed):
 
 def test_batches_do_not_depend_on_threads(tmp_path):
     images, rows = store_of(tmp_path, [texture(seed) for seed in range(8)]), np.arange(8)
-    task = Task(images, rows, rows, rows, 48, None, paper_transform)
+    task = TrainingData(images, rows, rows, rows, 48, None, paper_transform)
     one, four = ([x for x, _ in training_batches(task, 2, 4, [3], threads)] for threads in (1, 4))
     assert np.array_equal(one, four)

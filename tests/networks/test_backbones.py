@@ -7,7 +7,7 @@ import pytest
 
 from papflow.imaging.transform import paper_transform
 from papflow.networks.backbones import add_head, build
-from papflow.networks.batches import Task
+from papflow.networks.batches import TrainingData
 from papflow.networks.device import KerasDevice
 from papflow.networks.train import Trainer, set_precision
 from papflow.networks.unet import build_unet
@@ -42,7 +42,9 @@ def test_the_papers_networks_have_its_counts_and_train_at_1024_px(tmp_path, name
     images = store_of(tmp_path, [texture(seed, size=(1024, 1024)) for seed in range(2)])
     settings = replace(PAPER.finetune, epochs=1, precision="float32")
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    task = Task(images, np.arange(2), np.arange(2), np.arange(1), 1024, loss, paper_transform)
+    task = TrainingData(
+        images, np.arange(2), np.arange(2), np.arange(1), 1024, loss, paper_transform
+    )
     Trainer(settings, 0, KerasDevice("CPU", "float32", 1), tmp_path, print).train(model, task)
     shutil.rmtree(tmp_path)  # the checkpoint is most of a gigabyte
     assert np.abs(top.get_weights()[0] - first).max() == pytest.approx(1e-4, rel=0.05)

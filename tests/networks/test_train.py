@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 from papflow.networks.backbones import add_head
-from papflow.networks.batches import Task
+from papflow.networks.batches import TrainingData
 from papflow.networks.device import KerasDevice
 from papflow.networks.export import export
 from papflow.networks.train import Trainer, step_size
@@ -27,8 +27,10 @@ def fit(folder, say=print, y=Y, **changes):
     model = add_head((6,), None, 2, 0.5)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     images = store_of(folder / str(len([*folder.glob("*")])), X)
-    trainer.train(model, Task(images, y, np.arange(48), np.arange(48, 64), 1000, loss, None))
-    return model, trainer.history.epochs
+    trainer.train(
+        model, TrainingData(images, y, np.arange(48), np.arange(48, 64), 1000, loss, None)
+    )
+    return model, trainer.log.epochs
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
@@ -69,7 +71,9 @@ def test_the_rate_that_is_applied_follows_the_cosine(tmp_path, precision, megapi
     model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)])
     model.set_weights([np.zeros((1, 1))])
     ones, weights, rows = np.ones((64, 1), np.float32), [], np.arange(64)
-    task = Task(store_of(tmp_path, ones), 0 * Y, rows[:48], rows[48:], 1000, lambda _, p: p, None)
+    task = TrainingData(
+        store_of(tmp_path, ones), 0 * Y, rows[:48], rows[48:], 1000, lambda _, p: p, None
+    )
     settings = replace(PAPER, epochs=4, batch_size=16, learning_rate=0.01, decay=True)
     settings = replace(settings, precision=precision, step_megapixels=megapixels)
     trainer = Trainer(

@@ -124,6 +124,7 @@ def test_data_and_libraries_are_part_of_the_keys(plan):
     assert changed(plan(), plan(columns={"path": "new"})) == FROM_EVALUATE
     assert {"resize", "activations", "refusals"} < changed(plan(), plan(columns={"digest": "new"}))
     assert changed(plan(), plan(versions={"matplotlib": "9"})) == {"report"}
+    assert changed(plan(), plan(versions={"pyarrow": "99"})) == set()
     assert "finetune" in changed(plan(), plan(versions={"tensorflow": "9"}))
 
 

@@ -16,10 +16,14 @@ _DISTRIBUTIONS = {
     "keras_hub": ["keras-hub"],
     "maxflow": ["pymaxflow"],
     "openslide": ["openslide-python", "openslide-bin"],
+    "sklearn": ["scikit-learn"],
     "skimage": ["scikit-image"],
     "tifffile": ["tifffile", "imagecodecs"],
     "PIL": ["pillow"],
-    "sklearn": ["scikit-learn"],
+    # These only carry values, or set threads.
+    "huggingface_hub": [],
+    "pyarrow": [],
+    "threadpoolctl": [],
 }
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from papflow.specs.settings import Method, Settings
-from papflow.specs.steps import Augment, CheckCard, Inputs, Resize, Samples
+from papflow.specs.steps import Augment, CheckCard, Inputs, ListSamples, Resize
 from workflow.plan.context import Context
 
 
 def opening_steps(settings: Settings, gpu: bool) -> list[Inputs]:
     """Only a look at the card and at the data can tell whether they have changed."""
     training = any(settings.methods[name].finetune for name in settings.run)
-    samples = Samples(settings.data, replace(settings.split, runs=None), settings.seed)
+    samples = ListSamples(settings.data, replace(settings.split, runs=None), settings.seed)
     return [CheckCard(training), samples] if gpu else [samples]
 
 

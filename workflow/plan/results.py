@@ -67,7 +67,7 @@ class PlannedMethod:
         ]
         return steps.MethodPictures(self.name, method, explain.path, training)
 
-    def model(self, about: steps.About) -> steps.Model:
+    def model(self, about: steps.About) -> steps.ModelFolder:
         probe = self.study.settings.methods["probe"]
         networks = [*self.method.used_networks.values(), *probe.used_networks.values()]
         backbones = dict.fromkeys(
@@ -75,7 +75,7 @@ class PlannedMethod:
         )
         shipped = steps.Shipped(about, self.shipped_run, list(backbones))
         recipe = self.recipes[self.shipped_run]
-        return steps.Model(shipped, self.name, self._as_it_took_effect(), recipe)
+        return steps.ModelFolder(shipped, self.name, self._as_it_took_effect(), recipe)
 
     def _as_it_took_effect(self) -> Method:
         study, method = self.study, self.method

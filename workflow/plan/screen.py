@@ -5,13 +5,20 @@ from pathlib import Path
 
 from papflow.specs.recipes import ClassifierRecipe
 from papflow.specs.settings import IMAGENET, NetworkSettings
-from papflow.specs.steps import Detector, Model, Run, ScoreScreener, Screener, ScreenerResults
+from papflow.specs.steps import (
+    Detector,
+    ModelFolder,
+    Run,
+    ScoreScreener,
+    ScreenerFolder,
+    ScreenerResults,
+)
 from workflow.engine.keys import Step
 from workflow.plan.context import Context
 from workflow.plan.networks import backbone
 
 
-class Screening:
+class PlannedScreener:
     def __init__(
         self, study: Context, method: str, classify: Path, recipes: dict[Run, ClassifierRecipe]
     ) -> None:
@@ -36,13 +43,13 @@ class Screening:
         )
         self.results = ScreenerResults(scores.path, method, own.sensitivity)
 
-    def folder(self, model: Model) -> Step:
+    def folder(self, model: ModelFolder) -> Step:
         """The model folder of this classifier with the detector."""
         backbones = [
             *model.shipped.backbones,
             self.study.shown(self.study.settings.screener.backbone),
         ]
-        inputs = Screener(
+        inputs = ScreenerFolder(
             shipped=replace(model.shipped, backbones=list(dict.fromkeys(backbones))),
             name=model.name,
             method=model.method,

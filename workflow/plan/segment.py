@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from papflow.specs.steps import About, Masks, Run, ScoreSegmenter, Segmenter, Shipped, Unet
+from papflow.specs.steps import About, Masks, Run, ScoreSegmenter, SegmenterFolder, Shipped, Unet
 from workflow.engine.keys import Step
 from workflow.plan.context import Context, tested
 from workflow.plan.data import resized
@@ -47,4 +47,4 @@ def segmenter_scores(study: Context, networks: dict[Run, Path]) -> dict[str, Pat
 def segmenter_folder(study: Context, networks: dict[Run, Path], about: About) -> Step:
     run = list(networks)[-1]
     shipped = Shipped(about, run, [study.shown(study.settings.segmenter.backbone)])
-    return study.add(Segmenter(shipped, networks[run]), "", ["fold", "has_mask"], size=2e7)
+    return study.add(SegmenterFolder(shipped, networks[run]), "", ["fold", "has_mask"], size=2e7)

@@ -7,7 +7,7 @@ from workflow.engine.keys import Plan
 from workflow.plan.classify import Refusing, plan_method
 from workflow.plan.context import Context
 from workflow.plan.results import PlannedMethod, leak_test
-from workflow.plan.screen import Screening
+from workflow.plan.screen import PlannedScreener
 from workflow.plan.segment import segmenter_folder, segmenter_scores, unets
 
 
@@ -24,7 +24,7 @@ def plan_study(settings: Settings, audit: Audit) -> Plan:
     segmenters = segmenter_scores(study, networks)
     lead, screening = methods[0], None
     if settings.screener.train and dataset.screenable:
-        screening = Screening(study, lead.name, lead.last.classify.path, lead.recipes)
+        screening = PlannedScreener(study, lead.name, lead.last.classify.path, lead.recipes)
 
     scored = Evaluate(
         methods=[method.results() for method in methods],

@@ -51,10 +51,10 @@ def check(data: Data, settings: Changes = None, params: ParamsFile = None) -> No
     from papflow.commands.launch import settle
     from papflow.data import audit
     from papflow.data.samples import build_samples
-    from papflow.specs.steps import Samples
+    from papflow.specs.steps import ListSamples
 
     study = settle(data, [], settings or [], params)
-    samples = build_samples(Samples(study.data, study.split, study.seed), hardware.cores())
+    samples = build_samples(ListSamples(study.data, study.split, study.seed), hardware.cores())
     print(audit.describe(samples, study.split.by))
     if samples.problems:
         raise PapflowError(audit.refusal(samples))

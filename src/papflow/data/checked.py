@@ -32,7 +32,7 @@ def _unchanged(file: str, digest: str) -> Path:
 
 
 @dataclass(frozen=True)
-class Sample:
+class StudyImage:
     """A whole image or, if it has a crop, the square of so many pixels around a point."""
 
     location: str
@@ -59,17 +59,17 @@ class TrueMask:
     mask: str
     mask_digest: str
 
-    def read(self, image: Sample) -> Pixels:
+    def read(self, image: StudyImage) -> Pixels:
         return read_mask(_unchanged(self.mask, self.mask_digest), Path(image.location))
 
 
 # Where files lie is in no key. The digests that are checked when they are read stand in for it.
 
 
-def samples_of(table: Table, external: bool = False) -> list[Sample]:
-    names = ["external." * external + field.name for field in fields(Sample)]
+def images_of(table: Table, external: bool = False) -> list[StudyImage]:
+    names = ["external." * external + field.name for field in fields(StudyImage)]
     columns = table.columns("external" if external else "digest", names)
-    return [*map(Sample, *(column.tolist() for column in columns))]
+    return [*map(StudyImage, *(column.tolist() for column in columns))]
 
 
 def masks_of(table: Table) -> list[TrueMask]:

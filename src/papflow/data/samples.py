@@ -16,7 +16,7 @@ from papflow.data.points import mixed_scales, off_the_nuclei, settle_points
 from papflow.data.sources import add_source, apply_pattern, list_source
 from papflow.specs.dataset import Classes
 from papflow.specs.errors import suggestion
-from papflow.specs.steps import Samples
+from papflow.specs.steps import ListSamples
 
 
 @dataclass
@@ -39,7 +39,7 @@ class SampleSet:
 
 
 def build_samples(
-    inputs: Samples,
+    inputs: ListSamples,
     threads: int = 1,
     memory: Memory | None = None,
     history: list[Deal] | None = None,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from papflow.data.checked import Sample, TrueMask, masks_of, samples_of
+from papflow.data.checked import StudyImage, TrueMask, images_of, masks_of
 from papflow.data.table import Table
 from papflow.evaluate.overlap import FIGURES, overlap
 from papflow.imaging.resize import shrink
@@ -23,27 +23,27 @@ SHOWN = 4  # of the best, and of the worst
 class HeldOutCell:
     row: int
     number: int
-    sample: Sample
+    image: StudyImage
     truth: TrueMask
     segmenter: Segmenter
 
     def score(self) -> Floats:
         """FIGURES, and then the nucleus's share of the cell."""
-        mask = self.segmenter(self.sample.read())
+        mask = self.segmenter(self.image.read())
         share = (mask == 2).sum() / max((mask > 0).sum(), 1)
-        return np.append(overlap(mask, self.truth.read(self.sample)), share)
+        return np.append(overlap(mask, self.truth.read(self.image)), share)
 
     def picture(self) -> Pixels:
-        image = self.sample.read()
-        return shrink(overlay(image, self.segmenter(image), self.truth.read(self.sample)), 260)
+        image = self.image.read()
+        return shrink(overlay(image, self.segmenter(image), self.truth.read(self.image)), 260)
 
 
 def held_out_cells(
     table: Table, networks: dict[Run, Path | None], device: Device
 ) -> list[HeldOutCell]:
-    samples, truths, numbers = samples_of(table), masks_of(table), table["sample"].tolist()
+    images, truths, numbers = images_of(table), masks_of(table), table["sample"].tolist()
     return [
-        HeldOutCell(row, numbers[row], samples[row], truths[row], Segmenter(network, device))
+        HeldOutCell(row, numbers[row], images[row], truths[row], Segmenter(network, device))
         for run, network in networks.items()
         for row in np.flatnonzero(table["has_mask"] & (table["fold"] == int(run))).tolist()
     ]

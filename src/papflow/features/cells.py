@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from papflow.data.checked import Sample
+from papflow.data.checked import StudyImage
 from papflow.io.arrays import Floats, Pixels
 from papflow.runtime.parallel import in_processes
 from papflow.segment.doubt import is_field
@@ -20,16 +20,16 @@ def cell_features(image: Pixels, mpp: float | None) -> Floats:
 
 
 def measure_cells(
-    samples: list[Sample], scales: Floats, rows: list[int], threads: int
+    images: list[StudyImage], scales: Floats, rows: list[int], threads: int
 ) -> Iterator[Floats]:
-    some = samples[:: max(1, len(samples) // 20)]
+    some = images[:: max(1, len(images) // 20)]
     if not some[0].crop and sum(is_field(one.read()) for one in some) > len(some) / 2:
         raise PapflowError(
             "These images are fields of many cells, and measuring needs one cell an image. Use "
             "another method or, for SIPaKMeD, set data.unit to cells."
         )
-    return in_processes(_one, [samples[row] for row in rows], scales[rows], workers=threads)
+    return in_processes(_one, [images[row] for row in rows], scales[rows], workers=threads)
 
 
-def _one(sample: Sample, mpp: float) -> Floats:
-    return cell_features(sample.read(), mpp)
+def _one(image: StudyImage, mpp: float) -> Floats:
+    return cell_features(image.read(), mpp)

@@ -15,7 +15,7 @@ Transform = Callable[[Array, Array, np.random.Generator], tuple[Array, Array]]
 
 
 @dataclass
-class Task:
+class TrainingData:
     images: Store  # the originals in the table's order, and then any copies
     targets: Array  # a class or a mask for each row of the table
     training: Ints  # items of the store, copies included
@@ -26,20 +26,20 @@ class Task:
 
 
 def training_batches(
-    task: Task, size: int, count: int, seed: list[int], threads: int
+    data: TrainingData, size: int, count: int, seed: list[int], threads: int
 ) -> Iterator[tuple[Array, Array]]:
     """One shuffled epoch of values and targets. It doesn't depend on the number of threads."""
-    row = task.images.index.row
-    by_row = task.training[np.argsort(row[task.training], kind="stable")]
+    row = data.images.index.row
+    by_row = data.training[np.argsort(row[data.training], kind="stable")]
     order = np.random.default_rng(seed).permutation(by_row)
 
     def make(number: int) -> tuple[Array, Array]:
         chosen = order[number * size : (number + 1) * size]
-        values, targets = task.images.take(chosen), task.targets[row[chosen]]
-        if task.transform:
+        values, targets = data.images.take(chosen), data.targets[row[chosen]]
+        if data.transform:
             rng = np.random.default_rng([*seed, number + 1])
             for i in range(len(chosen)):
-                values[i], targets[i] = task.transform(values[i], targets[i], rng)
+                values[i], targets[i] = data.transform(values[i], targets[i], rng)
         return values, targets
 
     return in_threads(make, range(count), workers=min(threads, 4))

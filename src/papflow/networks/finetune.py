@@ -10,7 +10,7 @@ from papflow.imaging.transform import paper_transform
 from papflow.io.arrays import Ints
 from papflow.io.store import Store
 from papflow.networks.backbones import add_head
-from papflow.networks.batches import Task
+from papflow.networks.batches import TrainingData
 from papflow.networks.export import export, load
 from papflow.networks.train import Trainer
 from papflow.specs.steps import Finetune
@@ -39,7 +39,9 @@ def finetune(inputs: Finetune, y: Ints, rows: Partition, trainer: Trainer, out: 
     training = np.flatnonzero(trainable(images.index, rows.train, y, inputs.balance))
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     transform = paper_transform if base else None
-    trainer.train(model, Task(images, y, training, rows.validation, inputs.size, loss, transform))
+    trainer.train(
+        model, TrainingData(images, y, training, rows.validation, inputs.size, loss, transform)
+    )
 
     head = trainer.in_float32(head, new_head)
     features = _features_of(head)

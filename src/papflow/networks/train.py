@@ -12,12 +12,12 @@ import numpy as np
 
 from papflow.io.arrays import Array
 from papflow.io.files import atomic
-from papflow.networks.batches import Task, training_batches
+from papflow.networks.batches import TrainingData, training_batches
 from papflow.networks.device import KerasDevice
 from papflow.runtime.progress import Progress
 from papflow.specs.errors import PapflowError
 from papflow.specs.settings import TrainingSettings
-from papflow.specs.training import Epoch, History
+from papflow.specs.training import Epoch, TrainingLog
 
 
 def step_size(settings: TrainingSettings, size: int) -> int:
@@ -50,19 +50,19 @@ class Trainer:
         self.settings, self.seed, self.threads, self.say = settings, seed, device.threads, say
         self.precision = device.precision if settings.precision == "auto" else settings.precision
         self.checkpoint = folder / f"{keras.backend.backend()}-{self.precision}.npz"
-        self.history = History(device.name, self.precision, [])
-        say(f"training on {self.history.device} in {self.precision}")
+        self.log = TrainingLog(device.name, self.precision, [])
+        say(f"training on {self.log.device} in {self.precision}")
         keras.utils.set_random_seed(seed)
 
-    def train(self, model: keras.Model, task: Task) -> None:
+    def train(self, model: keras.Model, data: TrainingData) -> None:
         """Leave the model with the weights that did best on the validation rows."""
-        settings, count = self.settings, len(task.training)
-        step = min(step_size(settings, task.size), count)
+        settings, count = self.settings, len(data.training)
+        step = min(step_size(settings, data.size), count)
         accumulate = max(1, min(settings.batch_size, count) // step)
         updates = max(1, int(settings.epoch_share * count) // (step * accumulate))
         steps = updates * accumulate
         set_precision(model, self.precision)
-        self._compile(model, task.loss, updates, accumulate)
+        self._compile(model, data.loss, updates, accumulate)
 
         # Dropout's random state is among the variables, so a resumed run continues exactly.
         variables = [*model.variables, *model.optimizer.variables]
@@ -72,11 +72,11 @@ class Trainer:
         progress = Progress(settings.epochs * steps, self.say, done=len(epochs) * steps)
         while len(epochs) < settings.epochs and _since_best(epochs) != settings.patience:
             number, totals = len(epochs) + 1, np.zeros(2)
-            seed = [self.seed, task.size, number]
-            for values, targets in training_batches(task, step, steps, seed, self.threads):
+            seed = [self.seed, data.size, number]
+            for values, targets in training_batches(data, step, steps, seed, self.threads):
                 totals += model.train_on_batch(values, targets)
                 progress.advance(1, f"epoch {number} of at most {settings.epochs}")
-            epochs.append(epoch := Epoch(*(totals / steps).tolist(), *_validate(model, task, step)))
+            epochs.append(epoch := Epoch(*(totals / steps).tolist(), *_validate(model, data, step)))
             if not math.isfinite(epoch.loss + epoch.validation_loss):
                 raise PapflowError("Training diverged. Lower finetune.learning_rate.")
             if _since_best(epochs) == 0:
@@ -86,7 +86,7 @@ class Trainer:
                 f"epoch {number}: loss {epoch.loss:.3f}, validation {epoch.validation_accuracy:.1%}"
             )
         model.set_weights(best)
-        self.history.epochs = epochs
+        self.log.epochs = epochs
 
     def in_float32(self, model: keras.Model, build: Callable[[], keras.Model]) -> keras.Model:
         """What ships computes in float32. `build` makes a new model of the same shape."""
@@ -121,10 +121,10 @@ class _Decay(keras.optimizers.schedules.CosineDecay):  # type: ignore[misc]
         return super().__call__(keras.ops.floor_divide(batch, self.accumulate))
 
 
-def _validate(model: keras.Model, task: Task, step: int) -> list[float]:
+def _validate(model: keras.Model, data: TrainingData, step: int) -> list[float]:
     """Loss and accuracy."""
-    chunks = np.array_split(task.validation, math.ceil(len(task.validation) / step))
-    each = [model.test_on_batch(task.images.take(rows), task.targets[rows]) for rows in chunks]
+    chunks = np.array_split(data.validation, math.ceil(len(data.validation) / step))
+    each = [model.test_on_batch(data.images.take(rows), data.targets[rows]) for rows in chunks]
     return list(np.average(each, axis=0, weights=[len(rows) for rows in chunks]).tolist())
 
 

@@ -12,7 +12,7 @@ from papflow.imaging.transform import mask_transform
 from papflow.io.arrays import Bools
 from papflow.io.store import Store
 from papflow.networks.backbones import encoder
-from papflow.networks.batches import Task
+from papflow.networks.batches import TrainingData
 from papflow.networks.export import export
 from papflow.networks.train import Trainer
 from papflow.specs.settings import TrainingSettings
@@ -42,8 +42,10 @@ def train_unet(inputs: Unet, has_mask: Bools, rows: Partition, trainer: Trainer,
 
     training, validation = (own[has_mask[own]] for own in (rows.train, rows.validation))
     images, masks = Store(inputs.images), np.load(inputs.masks)
-    task = Task(images, masks, training, validation, inputs.size, overlap_loss, mask_transform)
-    trainer.train(model := build(), task)
+    data = TrainingData(
+        images, masks, training, validation, inputs.size, overlap_loss, mask_transform
+    )
+    trainer.train(model := build(), data)
     export(trainer.in_float32(model, build), out)
 
 

@@ -6,7 +6,7 @@ from papflow.report import terms
 from papflow.report.methods import describe_method, describe_study, provenance
 from papflow.report.verdict import findings, headline, screening_lines, segmenter_lines
 from papflow.specs.dataset import Dataset
-from papflow.specs.steps import Model, Screener, Shipped
+from papflow.specs.steps import ModelFolder, ScreenerFolder, Shipped
 
 
 def _held_out(counts: Counts) -> str:
@@ -32,7 +32,7 @@ def segmenter_card(shipped: Shipped, results: Results, counts: Counts) -> str:
     return _page(parts, shipped)
 
 
-def model_card(model: Model, results: Results, counts: Counts) -> str:
+def model_card(model: ModelFolder, results: Results, counts: Counts) -> str:
     dataset, name = model.shipped.about.dataset, model.name
     parts = [
         f"# {name}",
@@ -56,7 +56,7 @@ def model_card(model: Model, results: Results, counts: Counts) -> str:
     return _page(parts, model.shipped)
 
 
-def screener_card(model: Screener, screened: Screening, counts: Counts) -> str:
+def screener_card(model: ScreenerFolder, screened: Screening, counts: Counts) -> str:
     dataset = model.shipped.about.dataset
     threshold = screened.thresholds[model.shipped.run]
     scale = (

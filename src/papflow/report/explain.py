@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from papflow.classify.head import project
-from papflow.data.checked import samples_of
+from papflow.data.checked import images_of
 from papflow.data.table import Table
 from papflow.features.stored import join_features
 from papflow.imaging.prepare import prepare
@@ -34,7 +34,7 @@ class Explainer:
         tested = read_vectors(inputs.classify / "predictions.parquet")
         self.rows, self.run, self.p = tested["row"], tested["run"], tested["vote"]
         self.y, self.mpp, self.numbers = (table[name][self.rows] for name in ("y", "mpp", "sample"))
-        self.samples = samples_of(table)
+        self.images = images_of(table)
         self.pictures: dict[str, Array] = {}
         self._network = lru_cache(4)(Network)  # runs share their frozen ones
         self._classifier = lru_cache(1)(self._load)
@@ -55,7 +55,7 @@ class Explainer:
         np.savez_compressed(folder / "pictures.npz", allow_pickle=False, **self.pictures)
 
     def _image(self, i: int) -> Pixels:
-        return self.samples[int(self.rows[i])].read()
+        return self.images[int(self.rows[i])].read()
 
     def _shown(self, i: int) -> Shown:
         return Shown(int(self.numbers[i]), self.inputs.classes[self.y[i]])

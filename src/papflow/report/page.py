@@ -13,7 +13,7 @@ from papflow.report import methods, plots, verdict, words
 from papflow.report.explanation import Explanation
 from papflow.specs.records import typed
 from papflow.specs.steps import MethodPictures, Report
-from papflow.specs.training import History
+from papflow.specs.training import TrainingLog
 
 
 class MethodSection:
@@ -27,12 +27,12 @@ class MethodSection:
         self.arrays = dict(np.load(inputs.explain / "pictures.npz"))
         self.training = [
             plots.Curve(
-                one.network, one.size, typed(History, read_json(one.folder / "history.json"))
+                one.network, one.size, typed(TrainingLog, read_json(one.folder / "log.json"))
             )
             for one in inputs.training
         ]
-        histories = (curve.history for curve in self.training)
-        self.devices = sorted({f"{one.device} in {one.precision}" for one in histories})
+        logs = (curve.log for curve in self.training)
+        self.devices = sorted({f"{one.device} in {one.precision}" for one in logs})
 
     def picture(self, name: str) -> str:
         return picture(self.arrays[name])

@@ -15,7 +15,7 @@ from PIL import Image
 from papflow.evaluate.results import ReliabilityBin, Roc
 from papflow.imaging.data_url import address, picture
 from papflow.io.arrays import Bools, Floats, Ints, Pixels
-from papflow.specs.training import History
+from papflow.specs.training import TrainingLog
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ["#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00", "#56b4e9", "#7a5c00", "#777777"]
@@ -84,7 +84,7 @@ def feature_map(points: Floats, y: Ints, tested: Bools, classes: list[str]) -> s
 class Curve:
     network: str
     size: int
-    history: History
+    log: TrainingLog
 
 
 def training(curves: list[Curve]) -> str:
@@ -94,7 +94,7 @@ def training(curves: list[Curve]) -> str:
     figure = Figure((10, 4.2), layout="constrained")
     grid = figure.subplots(2, len(panels), sharey="row", sharex="col", squeeze=False)
     for curve in curves:
-        column, epochs = grid[:, panels.index((curve.network, curve.size))], curve.history.epochs
+        column, epochs = grid[:, panels.index((curve.network, curve.size))], curve.log.epochs
         for axes, metric in zip(column, ("loss", "accuracy"), strict=True):
             for key, colour in [(metric, COLOURS[0]), (f"validation_{metric}", COLOURS[4])]:
                 numbers, values = range(1, len(epochs) + 1), [getattr(one, key) for one in epochs]

@@ -121,21 +121,21 @@ function labelButton(label, k) {
   return button;
 }
 
-function drawOverview(view) {
-  $("overview").hidden = !view;
-  if (!view) return;
-  $("field").src = view.image;
-  $("where").textContent = `${view.name}${chosen ? `, at ${chosen.x}, ${chosen.y} (blue)` : ""}. Flagged cells are red.`;
-  $("marks").setAttribute("viewBox", `0 0 ${view.width} ${view.height}`);
+function drawOverview(overview) {
+  $("overview").hidden = !overview;
+  if (!overview) return;
+  $("field").src = overview.image;
+  $("where").textContent = `${overview.name}${chosen ? `, at ${chosen.x}, ${chosen.y} (blue)` : ""}. Flagged cells are red.`;
+  $("marks").setAttribute("viewBox", `0 0 ${overview.width} ${overview.height}`);
   const mark = (cx, cy, size, kind, onclick) => {
     const circle = Object.assign(document.createElementNS($("marks").namespaceURI, "circle"), { onclick });
-    const r = size * Math.max(view.width / 150, 24);
+    const r = size * Math.max(overview.width / 150, 24);
     for (const [name, value] of Object.entries({ cx, cy, r, class: kind })) circle.setAttribute(name, value);
     return circle;
   };
-  const own = shown.filter((cell) => cell.source === view);
+  const own = shown.filter((cell) => cell.source === overview);
   $("marks").replaceChildren(
-    ...view.marks.map(([x, y]) => mark(x, y, 1, "")),
+    ...overview.marks.map(([x, y]) => mark(x, y, 1, "")),
     ...own.map((cell) => mark(cell.x, cell.y, 1, cell.flagged ? "shown" : "shown plain", () => choose(cell))),
     ...(chosen ? [mark(chosen.x, chosen.y, 1.6, "chosen")] : []),
   );

@@ -1,6 +1,7 @@
 """The one runtime: every exported network runs here, on ONNX Runtime, on a card or the CPU."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -16,6 +17,7 @@ from papflow.specs.errors import PapflowError
 
 Forward = Callable[[Array], Array]
 CUDA = "CUDAExecutionProvider"
+_ON_CARD = threading.Semaphore(2)  # batches at once, so that its memory does not go with the cores
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,14 @@ class Network:
 
     def outputs(self, values: Array) -> list[Array]:
         values = values if values.dtype == np.uint8 else values.astype(np.float32)
+        feed = {self.input.name: np.ascontiguousarray(values)}
+        if not self.card:
+            return list(self.session.run(None, feed))
         try:
-            return list(self.session.run(None, {self.input.name: np.ascontiguousarray(values)}))
+            with _ON_CARD:
+                return list(self.session.run(None, feed))
         except Exception as error:  # ONNX Runtime has a class for each status
-            if self.card:
-                raise card_failure(self.card, error) from error
-            raise
+            raise card_failure(self.card, error) from error
 
     def __call__(self, values: Array) -> Array:
         if self.input.shape[0] == 1:  # exported for one image at a time

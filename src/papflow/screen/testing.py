@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from papflow.data.checked import Sample
+from papflow.data.checked import StudyImage
 from papflow.io.arrays import Array, Ints
 from papflow.io.files import write_json
 from papflow.io.vectors import read_vectors, write_vectors
@@ -32,7 +32,7 @@ def thresholds_of(inputs: ScoreScreener, y: Ints) -> dict[Run, float]:
 
 def classify_found(
     inputs: ScoreScreener,
-    samples: list[Sample],
+    images: list[StudyImage],
     thresholds: dict[Run, float],
     device: Device,
     say: Callable[[str], None],
@@ -40,7 +40,7 @@ def classify_found(
     """The detector's table, with `p_abnormal` and `flagged`."""
     found = read_vectors(inputs.detector / "found.parquet")
     places = zip(*(found[name].tolist() for name in ("field", "across", "down")), strict=True)
-    cells = [replace(samples[field], across=x, down=y, plane=-1) for field, x, y in places]
+    cells = [replace(images[field], across=x, down=y, plane=-1) for field, x, y in places]
     p, flagged = np.zeros(len(cells)), np.zeros(len(cells), np.int8)
     progress = Progress(len(cells), say)
     for run, recipe in inputs.recipes.items():
@@ -57,15 +57,15 @@ def classify_found(
 def write_matches(
     out: Path,
     found: dict[str, Array],
-    samples: list[Sample],
+    images: list[StudyImage],
     fold: Ints,
     thresholds: dict[Run, float],
 ) -> None:
     """Gives each tested label the nucleus that is nearest to it, or -1 if none is within reach."""
     # Fields lie far apart on a third axis, so that one search serves them all.
-    _, field = np.unique([sample.location for sample in samples], return_inverse=True)
-    zoom = np.array([[sample.zoom] for sample in samples])
-    labels = np.column_stack([zoom * [[s.across, s.down] for s in samples], 1000 * field])
+    _, field = np.unique([image.location for image in images], return_inverse=True)
+    zoom = np.array([[image.zoom] for image in images])
+    labels = np.column_stack([zoom * [[s.across, s.down] for s in images], 1000 * field])
     points = zoom[found["field"]] * np.column_stack([found["across"], found["down"]])
     distance, nearest = KDTree(np.column_stack([points, 1000 * field[found["field"]]])).query(
         labels

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from papflow.data.checked import Sample
+from papflow.data.checked import StudyImage
 from papflow.data.partition import Partition
 from papflow.io.arrays import Array, Bools, Floats
 from papflow.io.vectors import write_vectors
@@ -24,22 +24,22 @@ Peaks = dict[int, Floats]  # for each field, rows of x, y and score
 
 
 class LabelledFields:
-    """The tiles that hold labels. A field goes by the first of its rows in the sample table."""
+    """The tiles that hold labels. A field goes by the first of its rows in the image table."""
 
     def __init__(
-        self, samples: list[Sample], network: Path, device: Device, say: Callable[[str], None]
+        self, images: list[StudyImage], network: Path, device: Device, say: Callable[[str], None]
     ) -> None:
-        self.samples, self.threads = samples, device.threads
+        self.images, self.threads = images, device.threads
         self.network = Network(network, device.shared_by(device.threads))
         self.rows = defaultdict(list)
         first: dict[str, int] = {}
-        for row, sample in enumerate(samples):
-            self.rows[first.setdefault(sample.location, row)].append(row)
-        self.labels = np.array([[s.across * s.zoom, s.down * s.zoom] for s in samples])
+        for row, image in enumerate(images):
+            self.rows[first.setdefault(image.location, row)].append(row)
+        self.labels = np.array([[s.across * s.zoom, s.down * s.zoom] for s in images])
         self.tiles = [
             (field, tile)
             for field, rows in self.rows.items()
-            for tile in tiles_of(samples[field].scan(), samples[field].zoom)
+            for tile in tiles_of(images[field].scan(), images[field].zoom)
             if tile.holds(self.labels[rows], slack=1).any()
         ]
         self.progress = Progress(2 * len(self.tiles), say)
@@ -51,8 +51,8 @@ class LabelledFields:
         return list(zip(fields, self.progress.over(results), strict=True))
 
     def maps(self, field: int, tile: Tile) -> Floats:
-        sample = self.samples[field]
-        return detect.maps_of(self.network, sample.scan(), sample.zoom, tile)
+        image = self.images[field]
+        return detect.maps_of(self.network, image.scan(), image.zoom, tile)
 
 
 def train_detectors(
@@ -68,7 +68,7 @@ def train_detectors(
         head = heads[run] | {"least": np.array(least)}
         np.savez(out / f"{run}.npz", allow_pickle=False, **head)
         for field in sorted(fields.rows.keys() & set(rows.test.tolist())):
-            points = _nuclei(fields.samples[field], peaks[run][field], least)
+            points = _nuclei(fields.images[field], peaks[run][field], least)
             found += [(int(run), field, x, y) for x, y in points]
     run_of, field_of, across, down = np.array(found, int).reshape(-1, 4).T
     write_vectors(out / "found.parquet", run=run_of, field=field_of, across=across, down=down)
@@ -76,9 +76,9 @@ def train_detectors(
 
 def _fit_heads(fields: LabelledFields, runs: dict[Run, Partition], seed: int) -> dict[Run, Head]:
     def examples(field: int, tile: Tile) -> tuple[Floats, Bools]:
-        sample, labels = fields.samples[field], fields.labels[fields.rows[field]]
-        small = tile.read(sample.scan(), sample.zoom, detect.CELL)
-        rng = np.random.default_rng([seed, int(sample.content[:8], 16), *tile.box])
+        image, labels = fields.images[field], fields.labels[fields.rows[field]]
+        small = tile.read(image.scan(), image.zoom, detect.CELL)
+        rng = np.random.default_rng([seed, int(image.content[:8], 16), *tile.box])
         return fit.examples(fields.maps(field, tile), small, tile, labels, rng)
 
     drawn, heads = fields.each(examples), {}
@@ -94,9 +94,9 @@ def _find_peaks(
     """Each run's peaks in the fields that it didn't train on."""
 
     def search(field: int, tile: Tile) -> dict[Run, Floats]:
-        sample = fields.samples[field]
+        image = fields.images[field]
         unseen_by = [run for run, rows in runs.items() if field not in rows.train]
-        if not unseen_by or tile.is_glass(sample.scan(), sample.zoom):
+        if not unseen_by or tile.is_glass(image.scan(), image.zoom):
             return {}
         maps = fields.maps(field, tile)
         return {run: np.column_stack(detect.find(heads[run], maps, tile)) for run in unseen_by}
@@ -117,7 +117,7 @@ def _least_score(fields: LabelledFields, rows: Partition, peaks: Peaks) -> float
     return fit.least_score(np.concatenate(best))
 
 
-def _nuclei(field: Sample, peaks: Floats, least: float) -> Floats:
+def _nuclei(field: StudyImage, peaks: Floats, least: float) -> Floats:
     peaks = peaks[peaks[:, 2] >= least]
     points = peaks[detect.distinct(peaks[:, :2], peaks[:, 2]), :2]
     return detect.in_scan(points, field.scan(), field.zoom)

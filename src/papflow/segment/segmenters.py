@@ -1,5 +1,6 @@
 """The GrabCut scheme or a U-Net, at work on many cells."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,6 +14,7 @@ from papflow.segment.learned import UNet
 from papflow.segment.scheme import segment_cell
 
 R = TypeVar("R")
+_loading = threading.Lock()
 _unet = lru_cache(2)(UNet)
 
 
@@ -26,7 +28,9 @@ class Segmenter:
     def __call__(self, image: Pixels) -> Pixels:
         if not self.network:
             return segment_cell(image)
-        return _unet(self.network, Device(1, self.device.card))(image)
+        with _loading:
+            unet = _unet(self.network, Device(1, self.device.card))
+        return unet(image)
 
 
 def spread(device: Device, work: Callable[..., R], *columns: Iterable[Any]) -> Iterator[R]:

@@ -10,8 +10,8 @@ import jsonschema
 import yaml
 
 from papflow.specs.errors import PapflowError, suggestion
-from papflow.specs.records import typed
-from papflow.specs.settings import Method, NetworkSettings, Settings, is_file
+from papflow.specs.records import plain, typed
+from papflow.specs.settings import IMAGENET, Method, NetworkSettings, Settings, is_file
 
 Params = dict[str, Any]  # as YAML gives them, before they are checked
 T = TypeVar("T")
@@ -112,6 +112,8 @@ def _fill(value: Any, schema: Params) -> None:
             value.setdefault(key, copy.deepcopy(rule["default"]))
     for key, inner in value.items():
         rule = known.get(key) or schema.get("additionalProperties") or {}
+        if key == "pixels" and inner == "imagenet":
+            value[key] = plain(IMAGENET)
         if rule.get("type") == "integer" and isinstance(inner, float) and inner.is_integer():
             value[key] = int(inner)
         _fill(inner, rule)

@@ -37,7 +37,7 @@ class CheckCard(Inputs, rule="check_card", kept=False):
 
 
 @dataclass
-class Samples(Inputs, rule="samples", kept=False):
+class ListSamples(Inputs, rule="samples", kept=False):
     data: DataSettings
     split: SplitSettings
     seed: int
@@ -247,7 +247,7 @@ class Shipped:
 
 
 @dataclass
-class Model(Inputs, rule="model"):
+class ModelFolder(Inputs, rule="model"):
     shipped: Shipped
     name: str
     method: Method  # as it took effect
@@ -255,13 +255,13 @@ class Model(Inputs, rule="model"):
 
 
 @dataclass
-class Segmenter(Inputs, rule="segmenter"):
+class SegmenterFolder(Inputs, rule="segmenter"):
     shipped: Shipped
     network: Path
 
 
 @dataclass
-class Screener(Inputs, rule="screener"):
+class ScreenerFolder(Inputs, rule="screener"):
     shipped: Shipped
     name: str
     method: Method

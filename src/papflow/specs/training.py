@@ -12,7 +12,7 @@ class Epoch:
 
 
 @dataclass
-class History:
+class TrainingLog:
     device: str
     precision: str
     epochs: list[Epoch]

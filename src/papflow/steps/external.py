@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from papflow.data.checked import samples_of
+from papflow.data.checked import images_of
 from papflow.io.vectors import write_vectors
 from papflow.models.classifier import Classifier, Image
 from papflow.specs.steps import External
@@ -10,12 +10,12 @@ from papflow.steps.job import Job, run
 
 
 def main(inputs: External, job: Job) -> None:
-    classifier, samples = (
+    classifier, images = (
         Classifier(inputs.recipe, job.device),
-        samples_of(job.table, external=True),
+        images_of(job.table, external=True),
     )
-    answers = classifier.assess(samples, lambda sample: Image(sample.read(), sample.mpp))
-    p, reasons = zip(*job.progress(len(samples)).over(answers), strict=True)
+    answers = classifier.assess(images, lambda image: Image(image.read(), image.mpp))
+    p, reasons = zip(*job.progress(len(images)).over(answers), strict=True)
     write_vectors(job.out / "predictions.parquet", vote=np.array(p), reason=np.array(reasons))
 
 

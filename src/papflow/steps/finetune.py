@@ -12,7 +12,7 @@ from papflow.steps.job import Job, run
 def main(inputs: Finetune, job: Job) -> None:
     trainer = Trainer(inputs.training, inputs.seed, start_keras(job.device), job.scratch, job.say)
     finetune(inputs, job.table["y"], job.table.partition(inputs.run), trainer, job.out)
-    write_json(job.out / "history.json", plain(trainer.history))
+    write_json(job.out / "log.json", plain(trainer.log))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from papflow.data.checked import masks_of, samples_of
+from papflow.data.checked import images_of, masks_of
 from papflow.imaging.transform import resize_mask
 from papflow.io.arrays import Pixels
 from papflow.runtime.parallel import in_threads
@@ -11,13 +11,13 @@ from papflow.steps.job import Job, run
 
 
 def main(inputs: Masks, job: Job) -> None:
-    samples, truths = samples_of(job.table), masks_of(job.table)
+    images, truths = images_of(job.table), masks_of(job.table)
 
     def load(row: int) -> Pixels:
-        return resize_mask(truths[row].read(samples[row]), inputs.size)
+        return resize_mask(truths[row].read(images[row]), inputs.size)
 
     rows = np.flatnonzero(job.table["has_mask"])
-    masks = np.zeros((len(samples), inputs.size, inputs.size), np.uint8)
+    masks = np.zeros((len(images), inputs.size, inputs.size), np.uint8)
     masks[rows] = list(in_threads(load, rows, workers=job.threads))
     np.save(job.out / "masks.npy", masks)
 

@@ -3,11 +3,11 @@
 from papflow.evaluate.results import read_results
 from papflow.models.formats import Counts, Origin, write_classifier
 from papflow.report.cards import model_card
-from papflow.specs.steps import Model
+from papflow.specs.steps import ModelFolder
 from papflow.steps.job import Job, run
 
 
-def main(inputs: Model, job: Job) -> None:
+def main(inputs: ModelFolder, job: Job) -> None:
     about = inputs.shipped.about
     counts = Counts(*map(len, job.table.partition(inputs.shipped.run)))
     origin = Origin(about, counts, model_card(inputs, read_results(about.evaluation), counts))
@@ -15,4 +15,4 @@ def main(inputs: Model, job: Job) -> None:
 
 
 if __name__ == "__main__":
-    run(Model, main)
+    run(ModelFolder, main)

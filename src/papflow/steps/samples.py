@@ -9,11 +9,11 @@ from papflow.io.files import write_json
 from papflow.io.results import SPLIT, earlier_split
 from papflow.specs.errors import PapflowError
 from papflow.specs.records import plain
-from papflow.specs.steps import Samples
+from papflow.specs.steps import ListSamples
 from papflow.steps.job import Job, run
 
 
-def main(inputs: Samples, job: Job) -> None:
+def main(inputs: ListSamples, job: Job) -> None:
     history = read_history(earlier_split(job.results))
     memory = Memory(job.results / "cache/inspected.json", [job.file.code, installed_versions()])
     samples = build_samples(inputs, job.threads, memory, history)
@@ -25,4 +25,4 @@ def main(inputs: Samples, job: Job) -> None:
 
 
 if __name__ == "__main__":
-    run(Samples, main)
+    run(ListSamples, main)

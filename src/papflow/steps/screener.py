@@ -4,11 +4,11 @@ from papflow.evaluate.results import read_results
 from papflow.models.formats import Counts, Origin, write_screener
 from papflow.report.cards import screener_card
 from papflow.specs.recipes import ScreenerRecipe
-from papflow.specs.steps import Screener
+from papflow.specs.steps import ScreenerFolder
 from papflow.steps.job import Job, run
 
 
-def main(inputs: Screener, job: Job) -> None:
+def main(inputs: ScreenerFolder, job: Job) -> None:
     about, shipped = inputs.shipped.about, inputs.shipped.run
     screened = read_results(about.evaluation).screening
     assert screened, "the plan scores every screener that it ships"
@@ -27,4 +27,4 @@ def main(inputs: Screener, job: Job) -> None:
 
 
 if __name__ == "__main__":
-    run(Screener, main)
+    run(ScreenerFolder, main)

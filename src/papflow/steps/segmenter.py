@@ -3,11 +3,11 @@
 from papflow.evaluate.results import read_results
 from papflow.models.formats import Counts, Origin, write_segmenter
 from papflow.report.cards import segmenter_card
-from papflow.specs.steps import Segmenter
+from papflow.specs.steps import SegmenterFolder
 from papflow.steps.job import Job, run
 
 
-def main(inputs: Segmenter, job: Job) -> None:
+def main(inputs: SegmenterFolder, job: Job) -> None:
     about, has_mask = inputs.shipped.about, job.table["has_mask"]
     counts = Counts(
         *(int(has_mask[rows].sum()) for rows in job.table.partition(inputs.shipped.run))
@@ -17,4 +17,4 @@ def main(inputs: Segmenter, job: Job) -> None:
 
 
 if __name__ == "__main__":
-    run(Segmenter, main)
+    run(SegmenterFolder, main)
