@@ -35,7 +35,7 @@ def screen(out, *words):
 
 
 def usual(files, cells):
-    """The detector's and the classifier's networks, with no heads and no refusals. Seconds a field."""
+    """The detector's and the classifier's networks alone. Seconds a field."""
     import baseline
     import keras
 

@@ -90,8 +90,9 @@ def test_a_new_seed_deals_afresh_and_the_old_one_still_holds(tmp_path):
     lab.add("Q", "A")
     grown, other = lab.deal(), lab.deal("seed=1")
     assert lab.deal() == grown != other
+    assert all(other[name][0] == grown[name][0] for name in grown)  # but the numbers stay
     (tmp_path / "split.json").unlink()
-    assert lab.deal("seed=1") == other
+    assert all(own[1:] == other[name][1:] for name, own in lab.deal("seed=1").items())
 
 
 def test_patients_who_turn_out_to_be_one_share_a_fold_and_that_is_told(tmp_path):
@@ -106,12 +107,39 @@ def test_patients_who_turn_out_to_be_one_share_a_fold_and_that_is_told(tmp_path)
     assert f"Caution: {len(moved)} images had to change folds" in describe(lab.samples, "group")
 
 
-def test_a_new_class_too_small_for_the_folds_means_a_new_deal_and_that_is_told(tmp_path):
+def test_a_class_too_small_for_the_folds_empties_the_last_and_that_can_be_undone(tmp_path):
     lab = Lab(tmp_path).fill()
-    lab.deal()
+    before = lab.deal()
     for patient in "XYZ":
         lab.add(patient, "D")
-    assert max(own[1] for own in lab.deal().values()) == 2 and lab.samples.moved
+    fewer = lab.deal()
+    assert lab.samples.moved == sum(own[1] > 2 for own in before.values())
+    assert lab.deal("data.classes.drop=[D]") == before and lab.deal() == fewer
+    lab.add("Q", "A")
+    assert fewer.items() < lab.deal().items()
+    assert before.items() < lab.deal("data.classes.drop=[D]").items()
+
+
+def test_a_gap_in_one_fold_moves_one_patient(tmp_path):
+    lab = Lab(tmp_path).fill()
+    before = lab.deal()
+    own = lab.samples.table.query("label == 'A'").groupby("fold")["patient"].unique()
+    (alone,) = min(own, key=len)
+    gone = [name for name, (_, patient, _) in lab.images.items() if patient == alone]
+    after = lab.deal(f"data.ignore={gone}")
+    assert len({lab.images[name][1] for name in after if after[name][1] != before[name][1]}) == 1
+    assert lab.deal() == before
+
+
+def test_a_spare_that_is_ahead_of_the_file_holds(tmp_path):
+    lab = Lab(tmp_path).fill()
+    lab.deal()
+    older = (tmp_path / "split.json").read_text()
+    lab.add("Q", "A")
+    lab.deal()
+    (tmp_path / "older.json").write_text(older)
+    files = [tmp_path / "older.json", tmp_path / "split.json"]
+    assert read_history(*files) == read_history(*files[::-1]) == read_history(files[1])
 
 
 def test_validation_rows_stay_beside_a_fixed_test_set(tmp_path):

@@ -134,6 +134,7 @@ def test_a_clone_that_pulls_trains_nothing(repo):
     repo("dvc push")
     repo("git clone -q . ../clone")
     clone = Repo(repo.root.parent / "clone")
+    assert "stop now and run 'dvc pull'" in clone("snakemake check", ok=False)
     clone("dvc pull")
     assert clone.ran("dvc repro") == {"samples"}
     assert clone.predictions == repo.predictions

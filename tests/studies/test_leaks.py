@@ -68,6 +68,7 @@ def test_a_grown_study_reads_only_its_new_images_and_scores_as_one_made_anew(roo
     """`rote` has stored copies, and the probe a network."""
     run(root, "--method", "rote")
     known = {file.name for file in root.glob("out/*/*/*/*/*.ids")}
+    kept = len([*root.glob("out/steps/features/*")])
     for image in range(2):
         save(root / f"data/HSIL/a_{image}.png", texture(2000 + image))
     (root / "anew").mkdir()
@@ -75,14 +76,12 @@ def test_a_grown_study_reads_only_its_new_images_and_scores_as_one_made_anew(roo
     (root / "anew/.papflow-run").touch()
     run(root, "--method", "rote")
     made = {file for file in root.glob("out/*/*/*/*/*.ids") if file.name not in known}
-    counts = {(file.parts[-4], len(file.read_text().split())) for file in made}
-    assert counts == {
-        ("resize", 2),
-        ("augment", 4),
-        ("measure", 2),
-        ("measure", 6),
-        ("features", 2),
-    }
+    assert {file.parts[-4] for file in made} == {"resize", "augment", "measure", "features"}
+    assert max(len(file.read_text().split()) for file in made) <= 6  # with two copies each
+    assert len([*root.glob("out/steps/features/*")]) == kept  # the grown one holds all of the last
+    for shard in root.glob("out/cache/resize/*/*/*.npy"):
+        np.save(shard, np.zeros_like(np.load(shard)))
+    run(root, "--method", "rote", "--", "-R", "resize")  # which must take nothing that is stored
     run(root, "--method", "rote", "--out", "anew")
     grown, anew = (rows_of(root / name / "predictions.csv") for name in ("out", "anew"))
     assert [float(row["p_HSIL"]) for row in grown] == pytest.approx(

@@ -167,6 +167,8 @@ def test_local_weights_are_part_of_the_keys(plan, tmp_path):
         ("networks/train.py", "resuming after", "going on after", set()),
         ("networks/train.py", "size: int)", "size: float)", set()),
         ("networks/train.py", "\ndef _save", "\ndef unused(): ...\ndef _save", set()),
+        ("networks/train.py", "of at most", "of up to", set()),
+        ("runtime/network.py", "Close what else", "Close all that", set()),
         ("io/files.py", '".papflow-{command}"', '".{command}"', set()),
         ("commands/cli.py", "no_args_is_help=True", "no_args_is_help=False", set()),
     ],

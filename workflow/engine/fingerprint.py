@@ -28,6 +28,7 @@ NO_EFFECT = {
 }
 # Steps call these through the job, where no import shows it.
 _THROUGH_JOB = ["papflow.data.table.Table", "papflow.io.store.StoreWriter"]
+_TELLING = ("say", "show", "print", "advance")
 _LIBRARY = "library "
 _ANNOTATIONS = {"annotation", "returns"}
 
@@ -81,7 +82,7 @@ def _counts(node: object) -> bool:
     if isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'":
         return False
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        return ast.unparse(node.value.func).rpartition(".")[2] not in ("say", "show", "print")
+        return ast.unparse(node.value.func).rpartition(".")[2] not in _TELLING
     return not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
@@ -93,6 +94,8 @@ def _shape(node: object, uses: set[str]) -> object:
         return repr(node)
     if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
         return ["raise", _shape(node.exc.func, uses)]
+    if isinstance(node, ast.FunctionDef) and getattr(node.returns, "id", "") == "PapflowError":
+        return "words an error"
     if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
         uses.add(dotted := f"{node.value.id}.{node.attr}")
         return dotted

@@ -1,5 +1,6 @@
 """One run of Snakemake: read the settings, write the jobs, name the targets, and publish."""
 
+import contextlib
 import os
 import shutil
 import time
@@ -11,7 +12,7 @@ from snakemake.logging import logger
 from snakemake.resources import Resources
 
 from papflow.io.files import DONE, digest_of, link_tree, lock_results, read_json, write_json
-from papflow.io.results import publish
+from papflow.io.results import SPARE, drop_superseded, publish
 from papflow.runtime import cards, hardware
 from papflow.specs.dataset import Audit
 from papflow.specs.errors import PapflowError
@@ -26,7 +27,7 @@ from workflow.engine.keys import Plan, Step
 from workflow.engine.outdated import Lineage, outdated
 from workflow.engine.rules import Rules, job_path, log_path
 from workflow.engine.terminal import causes, plainly, worth_showing
-from workflow.engine.tracked import require_recorded
+from workflow.engine.tracked import require_recorded, warn_of_missing_split
 
 
 class Study(Rules):
@@ -54,6 +55,8 @@ class Study(Rules):
                 raise PapflowError("Change settings in params.yaml, not with --config.")
             self.settings = validate(read(params))
             require_recorded(self.settings.data)
+            if real:
+                warn_of_missing_split(self.results)
             self.gpu = self._gpu_resources()
             has_gpu = bool(self.gpu["gpu"])
             self.lock = lock_results(self.results / "cache/lock") if real else None
@@ -91,9 +94,9 @@ class Study(Rules):
     def _spare(self, step: Step) -> Path | None:
         """`dvc exp run` deletes all that dvc.lock lacks, such as a plain Snakemake run's work."""
         at_risk = Path("dvc.yaml").exists() and step.inputs.kept
-        return self.results / "cache/spare" / step.key if at_risk else None
+        return self.results / SPARE / step.key if at_risk else None
 
-    def _write_job(self, step: Step, inputs: object) -> None:
+    def _write_job(self, step: Step, inputs: object, afresh: bool = False) -> None:
         upstream: dict[str, list[Path]] = {}
         for one in step.upstream:
             upstream.setdefault(one.inputs.rule, []).append(one.folder(self.results))
@@ -105,6 +108,7 @@ class Study(Rules):
             code=step.code,
             sources=code_of(step.inputs.rule).files,
             always=step in self.opening,
+            afresh=afresh,
             results=self.results,
             out=step.folder(self.results),
             samples=self.checkpoint.folder(self.results),
@@ -127,12 +131,15 @@ class Study(Rules):
 
     def _prepare(self, plan: Plan) -> None:
         steps = list(plan.graph.steps.values())
-        for step in steps:
+        forced = set(filter(self._is_forced, steps))
+        afresh = set(forced)
+        for step in steps:  # each comes after its inputs
+            afresh |= {step} if afresh.intersection(step.upstream) else set()
             self._require_declared(step)
-            self._write_job(step, plan.graph.located(step, self.results))
+            self._write_job(step, plan.graph.located(step, self.results), step in afresh)
             if (spare := self._spare(step)) and spare.exists() and not self.marker(step).exists():
                 link_tree(spare, step.folder(self.results))
-        needed = outdated(steps, plan.published, set(filter(self._is_forced, steps)), self._lineage)
+        needed = outdated(steps, plan.published, forced, self._lineage)
         if self.workflow.dryrun:
             print(*(step.title for step in steps if step in needed), sep="\n")
         if needed:
@@ -182,8 +189,14 @@ class Study(Rules):
             places = {self.checkpoint: ""} | plan.published
             public = {step.folder(self.results) / "public": name for step, name in places.items()}
             keys = [step.key for step in (*self.opening, *plan.graph.steps.values())]
+            steps = plan.graph.steps.values()
             with plainly():
                 print(publish(self.results, public, keys), flush=True)
+                drop_superseded(self.results, [step.folder(self.results) for step in steps])
+            for step in steps:  # DVC has made copies of what was linked
+                if (spare := self._spare(step)) and self.marker(step).exists():
+                    with contextlib.suppress(OSError):
+                        link_tree(step.folder(self.results), spare)
 
     def fail(self) -> None:
         if self.slurm:

@@ -1,9 +1,10 @@
-"""A commit must record the data that its results came from."""
+"""A commit must record the data and the split that its results came from."""
 
 import os
 from pathlib import Path
 
 from papflow.io.files import user_path
+from papflow.io.results import SPARE, SPLIT
 from papflow.specs.errors import PapflowError
 from papflow.specs.params import read
 from papflow.specs.settings import DataSettings
@@ -30,3 +31,13 @@ def require_recorded(data: DataSettings) -> None:
                     f"DVC would not update {record.relative_to(root)} when those files change. "
                     f"List {added.relative_to(root)} under deps in dvc.yaml, or move it into data/."
                 )
+
+
+def warn_of_missing_split(results: Path) -> None:
+    lock, here = Path("dvc.lock"), [results / SPLIT, results / SPARE / SPLIT]
+    if lock.exists() and SPLIT in lock.read_text() and not any(map(Path.exists, here)):
+        print(
+            f"Caution: dvc.lock lists a split, but {here[0]} is missing, so the folds are dealt "
+            "afresh. To keep the study's test sets, stop now and run 'dvc pull'.",
+            flush=True,
+        )

@@ -31,7 +31,8 @@ def measured(study: Context, what: str, method: Method, size: int, runs: list[Ru
         mpp = study.dataset.mpp
         step = study.add(Measure(what, images=[], microns=bool(mpp)), what, ["digest", "mpp"])
         return _shared(runs, step, Extractor(measure=what, mpp=mpp))
-    step = study.add(Measure(what, images_for(study, method, size), microns=False), what, [])
+    inputs = Measure(what, images_for(study, method, size), microns=False)
+    step = study.add(inputs, what + ", augmented" * bool(method.augment), [])
     return _shared(runs, step, Extractor(size, method.prepare, measure=what))
 
 
@@ -48,7 +49,7 @@ def frozen(study: Context, label: str, method: Method, size: int, runs: list[Run
     base = backbone(study, title, method.networks[label], size) / "base.onnx"
     step = study.add(
         Features(images_for(study, method, size), [base], views, scores=None),
-        title=", ".join([title, *method.prepare]),
+        title=", ".join([title, *method.prepare, *["augmented"] * bool(method.augment)]),
         columns=[],
         size=image_count(study, method) * VECTOR,
     )

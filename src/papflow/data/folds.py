@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from papflow.data.history import Continuation, Deal
-from papflow.data.split import FEWEST_FOLDS, split, split_fixed
+from papflow.data.split import FEWEST_FOLDS, Earlier, split, split_fixed
 from papflow.io.arrays import Ints
+from papflow.io.files import digest_of
 from papflow.specs.errors import first_few
-from papflow.specs.settings import SplitSettings
+from papflow.specs.steps import ListSamples
 
 
 @dataclass
@@ -24,15 +25,16 @@ def assign_folds(
     table: pd.DataFrame,
     grades: dict[str, int],
     group_level: str,
-    settings: SplitSettings,
-    seed: int,
+    inputs: ListSamples,
     history: list[Deal],
 ) -> Outcome:
     """Split both ways, so that the probe can show the difference, and pick the study's own."""
     # Not the classes' order in the results, which a setting or another name would change.
     order = sorted(table["label"].unique(), key=lambda label: grades.get(label, 0))
     y = table["label"].map({label: k for k, label in enumerate(order)}).to_numpy()
-    study = Continuation(history, table, seed, settings.folds)
+    settings, seed, data = inputs.split, inputs.seed, inputs.data
+    choice = [data.unit, data.ignore, data.group_pattern, data.classes.merge, data.classes.drop]
+    study = Continuation(history, table, y, seed, settings.folds, digest_of(choice)[:16])
     table["sample"] = study.numbers
     units = {"group": table["unit"].to_numpy(), "image": pd.factorize(table["picture"])[0]}
     earlier = {by: study.earlier(by, unit) for by, unit in units.items()}
@@ -63,20 +65,25 @@ def assign_folds(
         )
         return outcome
     if not outcome.fixed and fold.max() + 1 < settings.folds:
-        why = _few(available, settings.folds) or "that could not be met when they were first dealt"
+        why = (
+            _few(available, settings.folds)
+            or "that failed when they were dealt; a new seed deals afresh"
+        )
         outcome.notes.append(
             f"Using {fold.max() + 1} folds, not {settings.folds}: every fold needs one {level} of "
             f"each class, and {why}."
         )
-    if before := earlier[own]:
-        outcome.moved = int(np.sum((before.fold >= 0) & (before.fold != fold)))
-    table["fold"] = fold
-    for name, dealt in folds.items():
-        if dealt is not None:
-            study.record(name, dealt)
-            if name in units:
-                table[f"fold_by_{name}"] = dealt
+    dealt = {name: one for name, one in folds.items() if one is not None}
+    moved = {name: _moved(earlier[name], one) for name, one in dealt.items()}
+    study.record(dealt, moved=any(moved.values()))
+    outcome.moved, table["fold"] = moved[own], fold
+    for name in (name for name in units if name in dealt):
+        table[f"fold_by_{name}"] = dealt[name]
     return outcome
+
+
+def _moved(earlier: Earlier | None, fold: Ints) -> int:
+    return int(np.sum((earlier.fold >= 0) & (earlier.fold != fold))) if earlier else 0
 
 
 def _few(available: "pd.Series[int]", wanted: int) -> str:

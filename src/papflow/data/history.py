@@ -1,6 +1,7 @@
 """A study's earlier splits, so that its images keep their folds and numbers as it grows."""
 
-from dataclasses import dataclass, field
+import copy
+from dataclasses import dataclass, field, replace
 from operator import add
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +12,7 @@ import pandas as pd
 from papflow.data.ids import id_key
 from papflow.data.split import Earlier
 from papflow.io.arrays import Ints
-from papflow.io.files import read_json, write_json
+from papflow.io.files import digest_of, read_json, write_json
 from papflow.specs.errors import PapflowError
 
 FORMAT = 1
@@ -20,20 +21,34 @@ T = TypeVar("T")
 
 @dataclass
 class Deal:
-    """Every image that was ever dealt with these settings, in the order of their sample numbers.
+    """Every image that was dealt, in the order of their sample numbers.
 
-    Those that have left the study stay here, so that their numbers go to no others.
+    Those that have left the study stay here, so that their numbers go to no others. No image
+    changes folds within a deal: that starts another, and so it can be undone.
     """
 
     seed: int
     folds: int
+    settings: str = ""  # a digest of those that select and group the images, when it was last used
+    tables: list[str] = field(default_factory=list)  # a digest of each table that it has served
     digests: list[str] = field(default_factory=list)
     places: list[str] = field(default_factory=list)  # a path, and any point in it
     patients: list[str] = field(default_factory=list)
     splits: dict[str, list[int]] = field(default_factory=dict)  # folds by group, by image or fixed
+    counts: dict[str, int] = field(default_factory=dict)  # how many folds each of those has
 
 
-def read_history(file: Path) -> list[Deal]:
+def read_history(file: Path, spare: Path | None = None) -> list[Deal]:
+    """The last used comes last. DVC may have put an earlier state of the spare in the file."""
+    history = _read(file)
+    for own in _read(spare) if spare else []:
+        same = [one for one in history if one.tables[0] == own.tables[0]]
+        if all(set(one.tables) <= set(own.tables) for one in same):
+            history = [one for one in history if one not in same] + [own]
+    return history
+
+
+def _read(file: Path) -> list[Deal]:
     if not file.exists():
         return []
     try:
@@ -53,50 +68,68 @@ def write_history(file: Path, history: list[Deal]) -> None:
 
 
 class Continuation:
-    """The present table, as the next state of the deal that it shares most images with."""
+    """The present table, as the next state of the deal that fits it best."""
 
-    def __init__(self, history: list[Deal], table: pd.DataFrame, seed: int, folds: int) -> None:
-        digests = [digest[:24] for digest in table["digest"]]
+    def __init__(
+        self,
+        history: list[Deal],
+        table: pd.DataFrame,
+        y: Ints,
+        seed: int,
+        folds: int,
+        settings: str,
+    ) -> None:
+        self.history, self.settings = history, settings
+        self.digests = [digest[:24] for digest in table["digest"]]
         points = table[["path", "across", "down", "crop"]].itertuples(index=False)
-        places = [f"{path} at {x:g}, {y:g}" if crop else path for path, x, y, crop in points]
+        self.places = [f"{path} at {x:g}, {y:g}" if crop else path for path, x, y, crop in points]
         self.patients = [id_key(text) for text in table["patient"]]
+        grouping = [y.tolist(), table["unit"].tolist(), table["part"].tolist()]
+        self.table = digest_of([seed, folds, self.digests, grouping])[:16]
 
         def shared(deal: Deal) -> int:
-            return len({*digests} & {*deal.digests}) + len({*places} & {*deal.places})
+            return len({*self.digests} & {*deal.digests}) + len({*self.places} & {*deal.places})
 
-        same = [deal for deal in history if (deal.seed, deal.folds) == (seed, folds)]
-        self.deal = max(same, key=shared, default=Deal(seed, folds))
-        if not shared(self.deal):
-            self.deal = Deal(seed, folds)
-            history.append(self.deal)
-        self.earlier_patients = list(self.deal.patients)
-        self.numbers = _numbers(self.deal, digests, places)
-        self.unchanged = np.isin(digests, self.deal.digests)
-        for column, values in [
-            (self.deal.digests, digests),
-            (self.deal.places, places),
-            (self.deal.patients, self.patients),
-        ]:
-            self._put(column, values, "")
+        def fit(deal: Deal) -> tuple[int, ...]:
+            alike = (deal.seed, deal.folds) == (seed, folds)
+            return alike, self.table in deal.tables, deal.settings == settings, shared(deal)
+
+        self.deal = max(filter(shared, reversed(history)), key=fit, default=Deal(seed, folds))
+        if (self.deal.seed, self.deal.folds) != (seed, folds):  # only the numbers carry over
+            self.deal = replace(self.deal, seed=seed, folds=folds, tables=[], splits={}, counts={})
+        self.numbers = _numbers(self.deal, self.digests, self.places)
+
+    def earlier(self, split: str, groups: Ints) -> Earlier | None:
+        if not (stored := self.deal.splits.get(split)):
+            return None
+        fold = np.array(stored + [-1] * (self.numbers.max() + 1 - len(stored)))[self.numbers]
+        # A group whose images are all new goes by their paths, or else by its patient.
+        by_patient = dict(zip(self.deal.patients, stored, strict=False)) | {"": -1}
+        if split != "image":
+            fold = np.where(fold < 0, [by_patient.get(one, -1) for one in self.patients], fold)
+        unchanged = np.isin(self.digests, self.deal.digests)
+        anchored = np.isin(groups, groups[unchanged & (fold >= 0)])
+        return Earlier(np.where(anchored & ~unchanged, -1, fold), self.deal.counts[split])
+
+    def record(self, splits: dict[str, Ints], moved: bool) -> None:
+        deal = copy.deepcopy(self.deal)
+        if moved and self.table not in deal.tables:
+            deal.tables = []
+        else:
+            self.history[:] = [one for one in self.history if one is not self.deal]
+        self.history.append(deal)
+        deal.settings, deal.tables = self.settings, list(dict.fromkeys([*deal.tables, self.table]))
+        self._put(deal.digests, self.digests, "")
+        self._put(deal.places, self.places, "")
+        self._put(deal.patients, self.patients, "")
+        for name, fold in splits.items():
+            self._put(deal.splits.setdefault(name, []), fold.tolist(), -1)
+            deal.counts[name] = int(fold.max()) + 1
 
     def _put(self, column: list[T], values: list[T], blank: T) -> None:
         column += [blank] * (self.numbers.max() + 1 - len(column))
         for number, value in zip(self.numbers.tolist(), values, strict=True):
             column[number] = value
-
-    def earlier(self, split: str, groups: Ints) -> Earlier | None:
-        if not (stored := self.deal.splits.get(split)):
-            return None
-        fold = np.array(stored + [-1] * (len(self.deal.digests) - len(stored)))[self.numbers]
-        # A group whose images are all new goes by their paths, or else by its patient.
-        by_patient = dict(zip(self.earlier_patients, stored, strict=False)) | {"": -1}
-        if split != "image":
-            fold = np.where(fold < 0, [by_patient.get(one, -1) for one in self.patients], fold)
-        anchored = np.isin(groups, groups[self.unchanged & (fold >= 0)])
-        return Earlier(np.where(anchored & ~self.unchanged, -1, fold), max(stored) + 1)
-
-    def record(self, split: str, fold: Ints) -> None:
-        self._put(self.deal.splits.setdefault(split, []), fold.tolist(), -1)
 
 
 def _numbers(deal: Deal, digests: list[str], places: list[str]) -> Ints:

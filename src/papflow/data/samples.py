@@ -90,7 +90,7 @@ def build_samples(
     elif len(samples.table):
         samples.group_level = groups.level(samples.table, listings[0].parent_level)
         _add_groups(samples.table, samples.classes.names)
-        dealing = inputs.split, inputs.seed, [] if history is None else history
+        dealing = inputs, [] if history is None else history
         outcome = assign_folds(samples.table, listings[0].grades, samples.group_level, *dealing)
         samples.fixed, samples.moved = outcome.fixed, outcome.moved
         samples.problems += outcome.problems

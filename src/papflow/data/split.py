@@ -1,5 +1,6 @@
 """Deal whole groups into folds, so that every class is in every fold in about equal shares."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,19 @@ def deal(y: Ints, groups: Ints, folds: int, seed: int, earlier: Ints | None = No
     return fold_of[groups]
 
 
+def _fill_gaps(y: Ints, groups: Ints, fold: Ints, folds: int) -> Ints:
+    """Give a fold that lacks a class the smallest group of it that another fold can spare."""
+    fold = fold.copy()
+    for label, needy in itertools.product(np.unique(y), range(folds)):
+        if not (y[fold == needy] == label).any():
+            for group in sorted(np.unique(groups[y == label]), key=np.bincount(groups).__getitem__):
+                own = groups == group
+                if set(y[own]) <= set(y[(fold == fold[own][0]) & ~own]):
+                    fold[own] = needy
+                    break
+    return fold
+
+
 def split(
     y: Ints,
     groups: Ints,
@@ -50,7 +64,7 @@ def split(
     earlier: Earlier | None = None,
     fewest: int = FEWEST_FOLDS,
 ) -> Ints | None:
-    """Keep to the earlier folds, or else use as many as can each hold every class.
+    """Keep to the earlier folds as far as can be, or else use as many as can each hold every class.
 
     Gives None if that is too few.
     """
@@ -59,11 +73,11 @@ def split(
     def holds_every_class(fold: Ints, count: int) -> bool:
         return len(set(zip(fold.tolist(), y.tolist(), strict=True))) == count * len(classes)
 
-    if earlier and earlier.folds >= fewest:
-        fold = deal(y, groups, earlier.folds, seed, earlier.fold)
-        if holds_every_class(fold, earlier.folds):
-            return fold
     most = min(folds, *(len(np.unique(groups[y == label])) for label in classes))
+    if earlier and (count := min(most, earlier.folds)) >= fewest:
+        fold = deal(y, groups, count, seed, np.where(earlier.fold < count, earlier.fold, -1))
+        if holds_every_class(fold := _fill_gaps(y, groups, fold, count), count):
+            return fold
     for count in range(most, fewest - 1, -1):
         if holds_every_class(fold := deal(y, groups, count, seed), count):
             return fold

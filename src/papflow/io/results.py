@@ -8,11 +8,7 @@ from papflow.io.outputs import staged
 from papflow.specs.errors import PapflowError
 
 SPLIT = "split.json"
-
-
-def earlier_split(results: Path) -> Path:
-    """`dvc exp run` deletes one that dvc.lock does not list yet, so a checkout keeps a spare."""
-    return results / SPLIT if (results / SPLIT).exists() else results / "cache/spare" / SPLIT
+SPARE = "cache/spare"  # in a checkout; `dvc exp run` deletes all that dvc.lock does not list yet
 
 
 def publish(results: Path, places: dict[Path, str], keys: list[str]) -> str:
@@ -34,10 +30,30 @@ def publish(results: Path, places: dict[Path, str], keys: list[str]) -> str:
         else:  # git and DVC restore a checkout's results, so no ledger can know them
             for old in (results / path.name for path in new.iterdir()):
                 shutil.rmtree(old) if old.is_dir() else old.unlink(missing_ok=True)
-            (results / "cache/spare").mkdir(exist_ok=True)
-            shutil.copyfile(new / SPLIT, results / "cache/spare" / SPLIT)
+            (results / SPARE).mkdir(exist_ok=True)
+            shutil.copyfile(new / SPLIT, results / SPARE / SPLIT)
     write_json(results / "steps/current.json", keys)
     return f"\n{summary}\nReport: {(results / 'report.html').resolve()}"
+
+
+def drop_superseded(results: Path, current: list[Path]) -> None:
+    """Delete earlier makings of these steps, if all their stored items are in the present ones.
+
+    They share their files by hard links, but DVC turns each link into a copy.
+    """
+
+    def shards(folder: Path) -> set[Path]:
+        return {file.relative_to(folder) for file in folder.glob("*/*.ids")}
+
+    for folder in filter(shards, current):
+        title = (folder / DONE).exists() and read_json(folder / DONE)["title"]
+        for old in (done.parent for done in [*folder.parent.glob(f"*/{DONE}")]):
+            if old in current or read_json(old / DONE)["title"] != title:
+                continue
+            if shards(old) < shards(folder):
+                (old / DONE).unlink()
+                shutil.rmtree(old)
+                shutil.rmtree(results / SPARE / old.name, ignore_errors=True)
 
 
 def prune(results: Path) -> str:

@@ -2,7 +2,7 @@
 
 A store is a folder of shards within a step's folder. A new step takes the shards of earlier ones
 as hard links, and makes only the rows that they lack. So each step's folder is whole by itself,
-while the disk and DVC hold each shard once.
+and growth costs only the new rows.
 """
 
 import hashlib
@@ -98,13 +98,17 @@ class StoreWriter:
         self._pending: dict[str, Array] = {}
         folder.mkdir(parents=True)
         self._reuse(
-            [path for one in (*earlier, scratch) for path in one.glob(f"{self.prefix}-*.ids")]
+            [
+                path
+                for one in (*earlier, scratch)
+                for path in sorted(one.glob(f"{self.prefix}-*.ids"))
+            ]
         )
         self.missing = sorted(self._wanted.values())
         self._order = iter(self.missing)
 
     def _reuse(self, lists: list[Path]) -> None:
-        shards = {path.with_suffix(""): path.read_text().split() for path in sorted(lists)}
+        shards = {path.with_suffix(""): path.read_text().split() for path in lists}
         for shard, ids in shards.items():
             if all(one in self._wanted for one in ids):
                 self._adopt(shard, ids)

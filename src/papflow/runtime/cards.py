@@ -38,6 +38,8 @@ def usable_cards() -> list[Card]:
             f"The {found[0].name} has compute capability {found[0].capability}, and cuDNN needs "
             f"{OLDEST} or more. {USE_CPU}."
         )
+    if usable:  # so that CUDA counts the cards as nvidia-smi does, and not the fastest first
+        os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
     return sorted(usable, key=lambda card: -card.free)
 
 

@@ -1,6 +1,5 @@
 """The one runtime: every exported network runs here, on ONNX Runtime, on a card or the CPU."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -86,7 +85,6 @@ def _session(graph: Path | bytes, device: Device) -> onnxruntime.InferenceSessio
     options.add_session_config_entry("session.force_spinning_stop", "1")
     if not (card := device.card):
         return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-    os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # as nvidia-smi counts the cards
     cuda = {
         "device_id": card.number,
         "use_tf32": 0,  # float32 must mean float32, so that a model answers alike everywhere

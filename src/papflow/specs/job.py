@@ -13,6 +13,7 @@ class JobFile:
     code: str  # a digest of the code and the libraries that can change its result
     sources: dict[str, str]  # digests of those files, to notice an edit while the study runs
     always: bool  # it runs even if it is finished
+    afresh: bool  # it was forced, or an input was, so it takes nothing from earlier stores
     results: Path
     out: Path
     samples: Path

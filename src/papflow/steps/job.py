@@ -59,7 +59,9 @@ class Job:
 
     def store(self, name: str, made_from: Index, *recipe: object) -> StoreWriter:
         """A store in this step's folder, which starts with what this rule has made before."""
-        earlier = [done.parent / name for done in self.out.parent.glob(f"*/{DONE}")]
+        finished = [] if self.file.afresh else self.out.parent.glob(f"*/{DONE}")
+        newest_first = sorted(finished, key=lambda done: -done.stat().st_mtime)
+        earlier = [done.parent / name for done in newest_first]
         return StoreWriter(
             self.out / name, made_from, [self.file.code, recipe], earlier, self.scratch
         )

@@ -6,7 +6,7 @@ from papflow.data.history import read_history, write_history
 from papflow.data.inspect import Memory
 from papflow.data.samples import build_samples
 from papflow.io.files import write_json
-from papflow.io.results import SPLIT, earlier_split
+from papflow.io.results import SPARE, SPLIT
 from papflow.specs.errors import PapflowError
 from papflow.specs.records import plain
 from papflow.specs.steps import ListSamples
@@ -14,7 +14,7 @@ from papflow.steps.job import Job, run
 
 
 def main(inputs: ListSamples, job: Job) -> None:
-    history = read_history(earlier_split(job.results))
+    history = read_history(job.results / SPLIT, job.results / SPARE / SPLIT)
     memory = Memory(job.results / "cache/inspected.json", [job.file.code, installed_versions()])
     samples = build_samples(inputs, job.threads, memory, history)
     job.show(audit.describe(samples, inputs.split.by, most=5))
