@@ -3,7 +3,6 @@ cores: all
 resources:
   gpu: 1 # with four cards, pass --resources gpu=4
 scheduler: greedy
-max-jobs-per-timespan: 1000/0s # or every run ends by waiting a second for the rate limiter
 # Keys in the output paths decide what is current, so Snakemake's own records must not.
 rerun-triggers: mtime
 rerun-incomplete: true

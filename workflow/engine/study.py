@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -197,6 +198,9 @@ class Study(Rules):
                 if (spare := self._spare(step)) and self.marker(step).exists():
                     with contextlib.suppress(OSError):
                         link_tree(step.folder(self.results), spare)
+        for thread in threading.enumerate():  # Snakemake would wait a second for its rate limiter
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
 
     def fail(self) -> None:
         if self.slurm:
