@@ -23,7 +23,7 @@ split:
 run: [recommended, progressive-lite] # the methods to compare; the first leads the report
 
 segmenter: {train: true, size: 96, epochs: 20} # a U-Net, when the data has masks
-screener: {train: true, sensitivity: 0.9} # finds and flags cells, when the labels are points
+screener: {train: true, start: starter, sensitivity: 0.9} # finds and flags cells, when the labels are points
 
 # Copy a method to make your own. Keep hf:// names outside {}, where DVC can't rewrite them.
 methods:

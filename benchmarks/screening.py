@@ -1,8 +1,9 @@
-"""Screening's speed beside Keras crop by crop, and its memory as a slide grows.
+"""Screening's speed and memory beside papflow 0.1.0, by the whole command.
 
-Usage: python benchmarks/screening.py DATA STUDY
+Usage: python benchmarks/screening.py DATA OLD_PAPFLOW OLD_SCREENER [SCREENER ...]
 
-DATA holds the folder cric, and STUDY is the output of `papflow run` on it.
+DATA holds the folder cric. OLD_PAPFLOW is the command of an installed 0.1.0, and OLD_SCREENER comes
+from its study of CRIC with data.mpp=0.25. The default for SCREENER is the starter.
 """
 
 import csv
@@ -11,92 +12,76 @@ import subprocess
 import sys
 import tempfile
 import time
-import zlib
 from pathlib import Path
 
 import cv2
 import numpy as np
 import tifffile
 
-from papflow.io.images.read import read_image
-
-FIELDS = sorted(Path(sys.argv[1], "cric/images").iterdir())
-SCREEN = [Path(sys.executable).with_name("papflow"), "screen", Path(sys.argv[2], "models/screener")]
-TILE = 1024
-
-
-def screen(out, *words):
-    """Seconds, the peak memory in GB, and the cells."""
-    start = time.perf_counter()
-    process = subprocess.Popen([*SCREEN, *words, "--out", out], stdout=subprocess.DEVNULL)
-    peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1e6
-    with (out / "cells.csv").open() as file:
-        return time.perf_counter() - start, peak, list(csv.DictReader(file))
+data, old, old_screener, *screeners = sys.argv[1:]
+NEW = Path(sys.executable).with_name("papflow")
+FIELDS = sorted(Path(data, "cric/images").iterdir())
+TILE = 256
 
 
-def usual(files, cells):
-    """The detector's and the classifier's networks alone. Seconds a field."""
-    import baseline
-    import keras
-
-    detector, classifier = keras.Model(*baseline.convnext(2)), baseline.features()
-    seconds = {}
-    for how in ("predict", "predict_on_batch"):
-        for count in (1, len(files)):  # the first round warms up
-            start = time.perf_counter()
-            for file in files[:count]:
-                image = read_image(file)
-                detector.predict_on_batch(cv2.resize(image, (640, 480))[None])
-                padded = np.pad(image, [(48, 48), (48, 48), (0, 0)])
-                for cell in (cell for cell in cells if cell["path"] == str(file)):
-                    crop = padded[None, int(cell["y"]) :, int(cell["x"]) :][:, :96, :96]
-                    for view in (crop, crop.swapaxes(1, 2)):
-                        getattr(classifier, how)(
-                            view, **({"verbose": 0} if how == "predict" else {})
-                        )
-        seconds[how] = (time.perf_counter() - start) / len(files)
-    return seconds
+def screen(program, model, words):
+    """Seconds, the peak memory in GB, and the rows of cases.csv."""
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        command = [program, "screen", model, *words, "--out", f"{out}/out"]
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+        seconds = time.perf_counter() - start
+        assert not status, command
+        with Path(out, "out/cases.csv").open() as file:
+            return seconds, usage.ru_maxrss / 1e6, list(csv.DictReader(file))
 
 
-def write_slide(path, side, every):
-    """Glass, with a field in one of every so many tiles. Returns the number of fields."""
-    places = range(0, side * side, every)
+def write_slide(path, side):
+    """CRIC's normal fields, side by side again and again with no glass between, as a scanner's."""
+    with Path(data, "cric/classifications.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if "Negative" not in row["bethesda_system"]]
+    normal = [f for f in FIELDS if f.name not in {row["image_filename"] for row in rows}]
+    images = [cv2.resize(cv2.imread(file), (1280, 960))[..., ::-1] for file in normal[:25]]
+    mosaic = np.vstack([np.hstack(images[k : k + 5]) for k in range(0, 25, 5)])
+    options = {"resolution": (4e4, 4e4), "resolutionunit": "CENTIMETER", "tile": (TILE, TILE)}
     with tifffile.TiffWriter(path, bigtiff=True) as file:
         for step in (1, 4, 16):
-            size = TILE // step
-            glass = zlib.compress(bytes([235]) * size * size * 3, 1)
-            tiles = (
-                _tile(FIELDS[i // every % len(FIELDS)], size) if i in places else glass
-                for i in range(side * side)
+            small = cv2.resize(mosaic, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+            wrapped, starts = (
+                np.pad(small, [(0, TILE)] * 2 + [(0, 0)], "wrap"),
+                range(0, side // step, TILE),
             )
-            shape = {"shape": (side * size, side * size, 3), "dtype": "uint8", "tile": (size, size)}
-            file.write(tiles, **shape, compression="zlib", subfiletype=int(step > 1))
-    return len(places)
+            tiles = (
+                wrapped[y % len(small) :, x % small.shape[1] :][:TILE, :TILE]
+                for y in starts
+                for x in starts
+            )
+            shape = {"shape": (side // step,) * 2 + (3,), "dtype": "uint8"}
+            file.write(
+                tiles,
+                **shape,
+                **options,
+                compression="jpeg",
+                compressionargs={"level": 85},
+                subfiletype=int(step > 1),
+            )
+    return path
 
 
-def _tile(file, size):
-    image = np.pad(read_image(file), [(0, TILE), (0, 0), (0, 0)], "symmetric")[:TILE, :TILE]
-    return zlib.compress(cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA), 1)
+def compare(title, words, with_old=True):
+    before = None
+    programs = [(old, old_screener)] * with_old + [(NEW, one) for one in screeners or ["starter"]]
+    for program, model in programs:
+        seconds, peak, cases = screen(program, model, words)
+        cells, flags = (sum(int(row[name]) for row in cases) for name in ("cells", "flagged"))
+        ratio = f", {before / seconds:.1f}×" if before else ""
+        before = before or (with_old and seconds)
+        figures = f"{seconds:.1f} s, {peak:.2f} GB, {cells:,} cells, {flags:,} flags{ratio}"
+        print(f"{title}, {model}: {figures}", flush=True)
 
 
-with tempfile.TemporaryDirectory() as name:
-    folder, files = Path(name), FIELDS[::6]
-    seconds, peak, cells = screen(folder / "fields", *files)
-    ours = seconds / len(files)
-    print(
-        f"{len(files)} fields, {len(cells)} cells: {ours:.2f} s a field, {peak:.2f} GB", flush=True
-    )
-    for side in (16, 32):
-        count = write_slide(slide := folder / f"{side}.tif", side, every=19)
-        scales = ["--mpp", "0.25", "--model-mpp", "0.25"]
-        seconds, peak, found = screen(folder / slide.stem, slide, *scales)
-        size = f"{(side * TILE) ** 2 / 1e9:.2f} gigapixels with {count} fields"
-        print(f"{size}, {len(found)} cells: {seconds:.0f} s, {peak:.2f} GB", flush=True)
-    # Last, as a child's peak memory counts its parent's. The sample is scaled by its cells.
-    share = (
-        sum(cell["path"] in map(str, files[:2]) for cell in cells) / 2 / (len(cells) / len(files))
-    )
-    for how, each in usual(files[:2], cells).items():
-        print(
-            f"Keras, {how} on each crop: {each / share:.2f} s a field, {each / share / ours:.1f}×"
-        )
+if __name__ == "__main__":
+    compare("60 fields", [*FIELDS[::2][:60], "--mpp", "0.25"])
+    with tempfile.TemporaryDirectory() as folder:
+        compare("1.07 gigapixels", [write_slide(Path(folder, "small.tif"), 2**15)])
+        compare("5.14 gigapixels", [write_slide(Path(folder, "large.tif"), 280 * TILE)], False)

@@ -26,7 +26,7 @@ rule evaluate:
         external=made_by("external"),
         refusals=made_by("refusals"),
         segmenters=made_by("score_segmenter"),
-        screener=made_by("score_screener"),
+        screener=made_by("detector", "score_screener"),
     output:
         study.output("evaluate"),
     log:

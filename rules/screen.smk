@@ -1,23 +1,21 @@
 rule detector:
-    """Fit a nucleus detector for each run, and search the fields that it held out."""
-    input:
-        network=made_by("backbone"),
+    """Train one run's small network, which finds and scores nuclei."""
     output:
         study.output("detector"),
     log:
         study.log("detector"),
     conda:
         study.conda
-    threads: study.threads(1)
+    threads: study.threads(0.5)
     resources:
         **study.gpu,
-        mem_mb=6000,
+        mem_mb=3000,
     shell:
         study.command("detector")
 
 
 rule score_screener:
-    """Classify the nuclei that were found, and match them with the labels."""
+    """Set each run's limits, screen the fields that it held out, and match the labels."""
     input:
         detector=made_by("detector"),
         networks=made_by("backbone", "finetune"),

@@ -230,7 +230,7 @@ def kill(process):
     return process.communicate()[0]
 
 
-def write_points_study(root, backbone, fields):
+def write_points_study(root, backbone, fields, steps=10):
     """lab/ and params.yaml. A third of the cells have no label."""
     rows = [["image", "x", "y", "label", "mpp"]]
     for seed in range(fields):
@@ -239,7 +239,7 @@ def write_points_study(root, backbone, fields):
         rows += [[f"{seed}.png", *cell, 0.25] for k, cell in enumerate(cells) if (k + seed) % 3]
     write_rows(root / "lab/cells.csv", rows)
     methods = quick_methods(backbone)
-    screener = {key: methods["quick"]["networks"]["tiny"][key] for key in ("backbone", "outputs")}
+    screener = {"steps": steps}
     params = {"run": ["quick"], "split": {"runs": 1}, "screener": screener, "methods": methods}
     (root / "params.yaml").write_text(yaml.safe_dump(params | {"device": "cpu"}))
 

@@ -62,15 +62,18 @@ properties:
     properties:
       train: {type: boolean, default: true}
       sensitivity: {type: number, minimum: 0.5, maximum: 1, default: 0.9}
-      backbone:
-        type: string
-        pattern: "[.]safetensors$"
-        default: "hf://timm/convnext_tiny.fb_in22k/model.safetensors"
-      outputs:
-        type: array
-        minItems: 1
-        items: {type: string}
-        default: [stages.0.blocks.2, stages.1.blocks.2]
+      start: {enum: [starter, scratch], default: starter}
+      steps: {type: [integer, "null"], minimum: 1, default: null}
+      closer_look: {type: boolean, default: true}
+      nuclei:
+        type: [object, "null"]
+        additionalProperties: false
+        default: null
+        required: [source, mpp]
+        properties:
+          source: {type: string, minLength: 1}
+          mpp: {type: number, minimum: 0.04, maximum: 4}
+          credit: {type: string, default: "the outlined nuclei that the study was given, on their owners' terms"}
   methods:
     type: object
     required: [probe, colour]

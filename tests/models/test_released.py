@@ -9,7 +9,7 @@ import pytest
 
 from papflow.specs.params import read, validate
 from papflow.specs.records import plain
-from tests.helpers import command, draw_field, rows_of, samples_of, save, write_rows
+from tests.helpers import command, draw_field, rows_of, samples_of, save, write_rows, write_slide
 
 RELEASED = Path(__file__).parents[1] / "released/0.1.0"
 
@@ -44,9 +44,18 @@ def test_a_screener(tmp_path):
     assert_as_released(tmp_path / "out/cells.csv", "screener")
 
 
+def test_a_screener_that_cannot_judge_the_scale_asks_for_a_slides(tmp_path):
+    words = ["screen", "models/screener", write_slide(tmp_path / "a.tif", draw_field(5)[0])]
+    assert "--mpp" in command("papflow", *words, "--out", tmp_path / "o", cwd=RELEASED, ok=False)
+
+
 def test_params_as_shipped_and_as_a_run_wrote_them():
     assert validate(read(RELEASED / "params-shipped.yaml")).methods["progressive"].sizes[-1] == 1024
-    assert plain(validate(written := read(RELEASED / "params-written.yaml"))) == written
+    ours = plain(validate(written := read(RELEASED / "params-written.yaml")))
+    # The frozen network that the screener once had is all that is gone.
+    del written["screener"]["backbone"], written["screener"]["outputs"]
+    ours["screener"] = {key: ours["screener"][key] for key in written["screener"]}
+    assert ours == written
 
 
 def test_a_readers_corrections(tmp_path):

@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 import pytest
 
+from papflow.networks.convnext import load_convnext
 from papflow.networks.onnx_backbone import make_base
 from papflow.runtime.network import CPU, Network, through, turned
 from papflow.specs.errors import PapflowError
@@ -73,8 +74,8 @@ def test_convnext_computes_what_keras_does(tmp_path):
     reference = keras.Model(whole.input, whole.layers[-1].input)
     reference.set_weights([w.transpose(2, 3, 1, 0) if w.ndim == 4 else w.T for w in weights])
     images = texture(0, (200, 120, 60), (64, 96))[None]
-    expected = reference(((images - PIXELS.mean) / PIXELS.sd)[..., ::-1])
-    ours = Network(make_base(network(path), None), CPU)(images)
+    expected = reference(images := (images - PIXELS.mean) / PIXELS.sd)
+    ours = Network(load_convnext(path).SerializeToString(), CPU)(images)
     assert ours == pytest.approx(keras.ops.convert_to_numpy(expected), abs=2e-3)
 
 

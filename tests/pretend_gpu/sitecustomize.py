@@ -29,7 +29,9 @@ class Session(onnxruntime.InferenceSession):
 onnxruntime.InferenceSession = Session
 onnxruntime.preload_dlls = lambda **_: None
 network.has_cuda = lambda: True
-if STEP in ("check_card", "finetune", "unet") and "PRETEND_NO_KERAS" not in os.environ:
+if STEP in ("finetune", "unet", "detector") or (
+    STEP == "check_card" and "PRETEND_NO_KERAS" not in os.environ
+):
     from papflow.networks import device
 
     device._start_backend = lambda threads: True

@@ -3,6 +3,7 @@ import os
 from collections import Counter
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
@@ -11,8 +12,9 @@ from papflow.io.images.read import open_scan
 from papflow.io.images.scan import UnreadableError
 from papflow.review.bethesda import labels
 from papflow.screen.cases import find_case_files
-from papflow.screen.detect import APART, distinct
-from papflow.screen.fit import flag_threshold
+from papflow.screen.cells import APART, distinct
+from papflow.screen.journal import journaled
+from papflow.screen.readable import BLACK, GLASS, SHARP, SOFT, block_kinds, empty_kind
 from papflow.screen.tiles import tiles_of
 from tests.helpers import draw_field, save, texture, write_images, write_rows, write_slide
 
@@ -36,11 +38,33 @@ def test_of_peaks_that_lie_together_the_best_stays(seed):
     assert ((cdist(points, points[kept]) < APART) & (scores[kept] >= scores[:, None])).any(1).all()
 
 
-def test_the_threshold_gives_its_sensitivity_on_new_cells():
-    rng = np.random.default_rng(0)
-    missed = [flag_threshold(rng.random(39), 0.9) for _ in range(2000)]  # as they are uniform
-    assert np.mean(missed) == pytest.approx(0.1, abs=0.005)
-    assert flag_threshold(np.full(50, 0.99), 0.9) == 0.5
+def test_a_journal_goes_on_from_what_was_cut_short_or_damaged(tmp_path):
+    def run(damaged=None):
+        worked = []
+
+        def work(item):
+            worked.append(item)
+            if item == damaged:
+                raise UnreadableError("damaged")
+            return [np.arange(item), np.array(item)]
+
+        entries = journaled(tmp_path / "journal", work, range(6), 2)
+        return [one if isinstance(one, str) else int(one[1]) for one in entries], sorted(worked)
+
+    assert run(damaged=3) == ([0, 1, 2, "damaged", 4, 5], [0, 1, 2, 3, 4, 5])
+    assert run() == ([*range(6)], [3, 4, 5])
+    whole = (tmp_path / "journal").read_bytes()
+    for cut in np.random.default_rng(0).integers(1, len(whole), 40):
+        (tmp_path / "journal").write_bytes(whole[:cut])
+        assert run()[0] == [*range(6)] and (tmp_path / "journal").read_bytes() == whole
+
+
+def test_blocks_that_are_blurred_black_or_empty_are_told_from_sharp_ones():
+    sharp = cv2.resize(draw_field(0, (512, 512))[0], (256, 256), interpolation=cv2.INTER_AREA)
+    parts = [cv2.GaussianBlur(sharp, (0, 0), 5), sharp, sharp * 0 + 238, sharp * 0 + 3]
+    noise = np.random.default_rng(0).normal(0, 2, sharp.shape)
+    kinds = [block_kinds((part + noise).clip(0, 255).astype(np.uint8)).item() for part in parts]
+    assert kinds == [SOFT, SHARP, GLASS, BLACK]
 
 
 def test_glass_is_skipped_but_not_one_pale_cell(tmp_path):
@@ -48,9 +72,9 @@ def test_glass_is_skipped_but_not_one_pale_cell(tmp_path):
         0, 4, (1000, 1400, 3)
     )
     cell = draw_field(0, (1000, 1400), [(700, 500, "NILM")])[0] / 238
-    for name, image, empty in [("glass", light, True), ("cell", light * cell**0.25, False)]:
+    for name, image, empty in [("glass", light, GLASS), ("cell", light * cell**0.25, None)]:
         scan = open_scan(save(tmp_path / f"{name}.bmp", image.clip(0, 255).astype(np.uint8)))
-        assert [tile.is_glass(scan, 1) for tile in tiles_of(scan, 1)] == [empty]
+        assert [empty_kind(scan, 1, tile) for tile in tiles_of(scan, 1)] == [empty]
 
 
 def test_what_a_case_is(tmp_path):

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import shapely
+import tifffile
 from scipy.spatial.distance import cdist
 
 from tests.helpers import (
@@ -35,7 +36,7 @@ BORDERS += [(800, 800, "HSIL"), (300, 799, "HSIL"), (1300, 802, "NILM"), (1400, 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory, tiny_convnext):
     root = tmp_path_factory.mktemp("screen") / "Ann's lab (2)"
-    write_points_study(root, tiny_convnext, 30)
+    write_points_study(root, tiny_convnext, 30, steps=100)
     assert "false flags for every 1,000" in command(*RUN, cwd=root)
     return root
 
@@ -45,12 +46,13 @@ def batch(root):
     save(root / f"new/{ODD}/a.png", draw_field(100)[0])
     calm = [(x, y, "NILM") for x, y, _ in draw_field(101)[1]]
     save(root / "new/calm/a.png", draw_field(101, cells=calm)[0])
-    save(root / "new/blurred/a.png", cv2.GaussianBlur(draw_field(102)[0], (0, 0), 4))
+    save(root / "new/blurred/a.png", cv2.GaussianBlur(draw_field(102)[0], (0, 0), 8))
     save(root / "new/glass.png", np.full((300, 300, 3), 240, np.uint8))
     slide = cv2.resize(draw_field(103, (1600, 1600), BORDERS)[0], None, fx=2, fy=2)
     whole = write_slide(root / "new/slide.tif", slide, 0.125).read_bytes()
-    third = len(whole) // 3
-    (root / "new/damaged.tif").write_bytes(whole[:third] + bytes(2000) + whole[third + 2000 :])
+    with tifffile.TiffFile(root / "new/slide.tif") as file:  # in the level that is read
+        hole = file.pages[1].dataoffsets[0]
+    (root / "new/damaged.tif").write_bytes(whole[:hole] + bytes(200) + whole[hole + 200 :])
     (root / "new/calm/scan.log").write_text("no picture, and no reason to doubt the case")
     (root / "new/broken.svs").write_text("no slide")
     assert "Cannot read new/broken.svs" in screen(root, "new", "--out", "screened")
@@ -72,7 +74,7 @@ def points(rows):
 def test_screen_finds_what_evaluation_found_and_the_unlabelled_cells_too(root):
     tested = rows_of(root / "out/detections.csv")
     files = list(dict.fromkeys(row["path"] for row in tested))
-    screen(root, *(f"lab/{file}" for file in files), "--out", "again")
+    screen(root, *(f"lab/{file}" for file in files), "--mpp", 0.25, "--out", "again")
     found = rows_of(root / "again/cells.csv")
     for file in files:
         ours, theirs = (
@@ -112,28 +114,33 @@ def test_a_slide_is_rescaled_and_a_cell_on_a_border_counts_once(batch):
     assert len(rows) == len(BORDERS) and distance.min(axis=1).max() < 16
     assert [rows[i]["predicted"] for i in distance.argmin(axis=1)] == [c[2] for c in BORDERS]
     features = json.loads((batch / "geojson/slide.geojson").read_text())["features"]
-    centres = [shapely.geometry.shape(one["geometry"]).centroid.coords[0] for one in features]
-    assert (np.array(centres) == points(rows)).all()
+    for feature, row in zip(features, rows, strict=True):
+        ring, area = shapely.geometry.shape(feature["geometry"]), float(row["area_um2"])
+        assert ring.is_valid and ring.contains(shapely.Point(points([row])[0]))
+        assert ring.area * 0.125**2 == pytest.approx(area, rel=0.02)
+        assert feature["properties"]["measurements"]["area_um2"] == area
+        # The drawn nuclei have radii of 14 to 17, and of 6 to 8, quarters of a micron.
+        abnormal = row["predicted"] == "HSIL"
+        assert (30 < area < 65) if abnormal else (3 < area < 18)
+        assert (float(row["relative_area"]) > 2.5) == abnormal
 
 
 def test_cases_are_ranked_and_those_that_cannot_be_read_say_why(batch):
     cases = {row["case"]: row for row in rows_of(batch / "cases.csv")}
     assert int(cases[f"'{ODD}"]["rank"]) < int(cases["calm"]["rank"])
     assert {name for name, row in cases.items() if not row["reason"]} == {f"'{ODD}", "calm"}
-    assert {row["status"] for row in cases.values() if row["reason"]} == {"cannot assess"}
-    assert (
-        "needs 5,000" in cases["slide.tif"]["reason"]
-        and "damaged (" in cases["damaged.tif"]["reason"]
-    )
+    ranked = {name for name, row in cases.items() if row["status"] == "ranked"}
+    assert ranked == {f"'{ODD}", "calm", "slide.tif"}  # it has few cells, but abnormal ones
+    assert "but some look abnormal" in cases["slide.tif"]["reason"]
+    assert "damaged (" in cases["damaged.tif"]["reason"]
+    assert 0 < float(cases["damaged.tif"]["share_read"]) < 1
     assert cases["glass.png"]["cells"] == "0" and int(cases["damaged.tif"]["flagged"]) > 0
-    assert int(cases["blurred"]["cells"]) > 5 > int(cases["blurred"]["readable"])
+    assert "it is blurred" in cases["blurred"]["reason"] and cases["blurred"]["readable"] == "0"
 
 
-def test_a_slide_with_no_scale_is_asked_for_one(root, tmp_path):
-    file = write_slide(tmp_path / "a.tif", draw_field(5)[0])
-    assert "--mpp" in screen(root, file, "--out", tmp_path / "out", ok=False)
-    screen(root, file, "--out", tmp_path / "out", "--mpp", 0.25, "--min-slide-cells", 5)
-    assert rows_of(tmp_path / "out/cases.csv")[0]["status"] == "ranked"
+def test_the_study_started_from_the_starter_and_says_so(root):
+    card = (root / "out/models/screener/README.md").read_text()
+    assert "100 steps from the starter's weights" in card and "CRIC" in card and "BTTFA" in card
 
 
 def test_batches_add_up_even_when_the_first_ones_files_are_gone(root, tmp_path):
@@ -162,16 +169,16 @@ def test_a_killed_batch_goes_on_where_it_was(root, tmp_path):
     words = ["screen", "out/models/screener", "lab", "--out"]
     command("papflow", *words, tmp_path / "whole", cwd=root)
     process = start(*words, tmp_path / "killed", cwd=root)
-    while len(done := [f for f in tmp_path.glob("killed/*/*.jsonl") if f.stat().st_size]) < 2:
+    while len(done := [f for f in tmp_path.glob("killed/*/*.tiles") if f.stat().st_size]) < 2:
         assert process.poll() is None
         time.sleep(0.002)
     kill(process)
     assert not (tmp_path / "killed/cells.csv").exists()
-    done[0].write_text("[[1, 2")  # a line that was cut short
-    done[1].write_text(done[1].read_text().replace(".0,", ".00,"))
+    done[0].write_bytes(done[0].read_bytes()[:200])  # an entry that was cut short
+    done[1].write_bytes(done[1].read_bytes().replace(b"False, 'shape'", b"False,\t'shape'"))
     screen(root, "lab/9.png", "--out", tmp_path / "killed")  # another batch in between
     command("papflow", *words, tmp_path / "killed", cwd=root)
-    assert ".00," in done[1].read_text()
+    assert b"\t'shape'" in done[1].read_bytes()
     killed, whole = (
         sorted([*(row | {"case": ""}).values()] for row in rows_of(tmp_path / name / "cells.csv"))
         for name in ("killed", "whole")
@@ -212,7 +219,7 @@ def test_the_review_page_in_a_browser(root, batch, tmp_path):
                 page.select_option("#filter", "labelled by me")
                 assert page.locator("#gallery .mine").all_inner_texts() == ["✓ NILM"]
                 page.select_option("#filter", "all")
-            if row["case"] == "blurred":
+            if row["case"] == "blurred" and int(row["cells"]):
                 assert "so its probabilities mean little" in page.inner_text("#verdict")
             page.keyboard.press("ArrowDown")
         with page.expect_download() as download:

@@ -37,7 +37,7 @@ def measured(study: Context, what: str, method: Method, size: int, runs: list[Ru
 
 
 def backbone(
-    study: Context, title: str, network: NetworkSettings, size: int | None, keras_base: bool = False
+    study: Context, title: str, network: NetworkSettings, size: int, keras_base: bool = False
 ) -> Step:
     seed = 0 if network.pretrained else study.seed
     inputs = Backbone(network, size, keras_base, study.weights(network.backbone), seed)

@@ -24,7 +24,7 @@ def plan_study(settings: Settings, audit: Audit) -> Plan:
     segmenters = segmenter_scores(study, networks)
     lead, screening = methods[0], None
     if settings.screener.train and dataset.screenable:
-        screening = PlannedScreener(study, lead.name, lead.last.classify.path, lead.recipes)
+        screening = PlannedScreener(study, lead)
 
     scored = Evaluate(
         methods=[method.results() for method in methods],
@@ -49,7 +49,7 @@ def plan_study(settings: Settings, audit: Audit) -> Plan:
             f"models/{method.name}"
         )
     if screening:
-        published[screening.folder(lead.model(about))] = "models/screener"
+        published[screening.folder(about)] = "models/screener"
     if networks:
         published[segmenter_folder(study, networks, about)] = "models/segmenter"
     return Plan(study, published)

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -152,7 +152,7 @@ def segment(
 
 @app.command()
 def screen(
-    model: Annotated[Path, typer.Argument(help="A study's models/screener.")],
+    model: Annotated[str, typer.Argument(help="starter, or a study's models/screener.")],
     scans: Annotated[list[Path], typer.Argument(help="Fields, slides, folders or sample sheets.")],
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     mpp: Scale = None,
@@ -161,33 +161,45 @@ def screen(
     model_mpp: Annotated[
         float | None, _scale("That of the model's training fields, if they had none.")
     ] = None,
+    preparation: Annotated[
+        Literal["liquid", "conventional"], typer.Option(help="How the slides were made.")
+    ] = "liquid",
     min_field_cells: Annotated[
         int, typer.Option(min=0, help="A case of fields needs so many readable cells.")
     ] = 5,
-    min_slide_cells: Annotated[int, typer.Option(min=0, help="And a slide so many.")] = 5000,
+    min_slide_cells: Annotated[
+        int | None,
+        typer.Option(min=0, help="And a slide so many. Default: 5000; conventional, 8000."),
+    ] = None,
+    max_flags: Annotated[
+        int | None, typer.Option(min=1, help="Cells to flag in a case. Default: 90, or --gallery.")
+    ] = None,
     gallery: Annotated[int, typer.Option(min=1, help="Flagged cells to show for a case.")] = 60,
 ) -> None:
     """Find, rank and show the suspicious cells in fields and slides."""
     from papflow.data.inputs import GivenScale
     from papflow.io.files import claim_out
     from papflow.io.outputs import staged
-    from papflow.models.formats import read_screener
+    from papflow.models.formats import open_screener
     from papflow.review.page import Page
     from papflow.runtime.device import choose_device
     from papflow.screen.cases import find_case_files
     from papflow.screen.export import write_cases
-    from papflow.screen.ranking import FewestCells, Screened
+    from papflow.screen.folder import Screened
     from papflow.screen.screener import Screener
+    from papflow.screen.summary import MOST_FLAGS, SLIDE_CELLS, Rules
 
-    screener = Screener(read_screener(model), model_mpp, choose_device(device, hardware.cores()))
+    loaded = open_screener(model, model_mpp)
+    screener = Screener(loaded.recipe, choose_device(device, hardware.cores()))
     files, skipped = find_case_files(scans)
+    slide_cells = SLIDE_CELLS[preparation] if min_slide_cells is None else min_slide_cells
+    rules = Rules(min_field_cells, slide_cells, max_flags or max(gallery, MOST_FLAGS))
     with claim_out(out, "screen", scans):
-        screened = Screened(screener, files, GivenScale(mpp, force_mpp), out)
-        page = Page(screener, gallery, screened.journals)
-        fewest = FewestCells(min_field_cells, min_slide_cells)
+        screened = Screened(screener, loaded.checksum, files, GivenScale(mpp, force_mpp), out)
+        page = Page(loaded, gallery, screened.journals)
         with staged(out) as new:
-            cases = write_cases(new, screener, screened, fewest, page.add)
-            page.write(new / "review.html", cases)
+            cases = write_cases(new, screener, screened, rules, page.add)
+            page.write(new / "review.html", cases, rules.most_flags)
             screened.record(new)
         screened.drop_unused_journals()
         _wrote(out / "review.html", Counter(case.status for case in cases), skipped)

@@ -24,6 +24,8 @@ def settle(data: str, methods: list[str], assignments: list[str], file: Path | N
     own = settings.data
     own.source, own.add = _anchored(data), [_anchored(source) for source in own.add]
     own.external = own.external and _anchored(own.external)
+    if nuclei := settings.screener.nuclei:
+        nuclei.source = str(user_path(nuclei.source))
     for block in settings.with_backbones(list(settings.methods)):
         if user_path(block.backbone).exists():
             block.backbone = str(user_path(block.backbone))

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from papflow.io.files import read_json
+from papflow.specs.recipes import Limits
 from papflow.specs.records import typed
+from papflow.specs.training import DetectorLog
 
 FILE = "evaluation.json"
 
@@ -131,10 +133,20 @@ class ScreenedCells:
 
 
 @dataclass
+class OutlinedNuclei:
+    fields: int
+    nuclei: int
+    recall: float
+    precision: float
+
+
+@dataclass
 class Screening:
     method: str
     sensitivity: float
-    thresholds: dict[str, float]
+    training: DetectorLog
+    limits: dict[str, Limits]  # by run
+    outlined: OutlinedNuclei | None
     rows: list[ScreenedCells]  # all labelled, all normal, all abnormal, and then each class
     fields: int
     candidates: int

@@ -7,12 +7,12 @@ from typing import Any
 from papflow.io.files import digest_of, file_digest, link, read_json, write_json
 from papflow.specs.errors import PapflowError
 
-FORMAT = 1
+FORMAT = 2
 Manifest = dict[str, Any]  # model.json as it is stored; models/formats.py gives it types
 _MADE_BY = {
     "classifier": "Name a study's models/METHOD.",
     "segmenter": "A study of cells with masks leaves one in models/segmenter.",
-    "screener": "A study of labelled points leaves one in models/screener.",
+    "screener": "Name starter, or the models/screener of a study of labelled points.",
 }
 
 

@@ -1,11 +1,21 @@
-"""The three kinds of model, to and from format 1. Its keys and file names are fixed."""
+"""The three kinds of model, to and from their folders. A format's keys and names are fixed."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+from papflow.io.images.scan import MPP_RANGE
 from papflow.models.folder import Manifest, NewFolder, read_manifest
-from papflow.specs.recipes import ClassifierRecipe, Extractor, ScreenerRecipe
-from papflow.specs.records import plain
+from papflow.specs.errors import PapflowError
+from papflow.specs.recipes import (
+    DETECTOR,
+    SEEN,
+    STARTER,
+    ClassifierRecipe,
+    Extractor,
+    Limits,
+    ScreenerRecipe,
+)
+from papflow.specs.records import plain, typed
 from papflow.specs.settings import Method
 from papflow.specs.steps import About
 
@@ -45,7 +55,6 @@ class SegmenterModel:
 @dataclass
 class ScreenerModel:
     checksum: str
-    classes: list[str]
     recipe: ScreenerRecipe
     abnormal_flagged: float  # shares of the labelled cells in its test fields
     normal_flagged: float
@@ -62,19 +71,38 @@ def read_segmenter(folder: Path) -> SegmenterModel:
     return SegmenterModel(saved["checksum"], folder / saved["recipe"]["network"])
 
 
+def open_screener(name: str, mpp: float | None) -> ScreenerModel:
+    """By its name or folder. `mpp` is its training fields' scale, if it doesn't know that."""
+    own = name != "starter" or Path(name, "model.json").exists()
+    model = read_screener(Path(name) if own else STARTER)
+    known = model.recipe.mpp
+    if mpp and not (mpp == (known or mpp) and MPP_RANGE[0] <= mpp <= MPP_RANGE[1]):
+        but = f"this model works at {known:g}" if known else "cells need about 0.25"
+        raise PapflowError(f"--model-mpp is {mpp:g}, but {but}. Correct it, or leave it out.")
+    model.recipe.mpp = known or mpp
+    return model
+
+
 def read_screener(folder: Path) -> ScreenerModel:
     saved = read_manifest(folder, "screener")
-    own = saved["recipe"]
-    recipe = ScreenerRecipe(
-        _read_recipe(folder, own),
-        folder / own["detector"],
-        folder / own["detector_head"],
-        *(own[key] for key in ("crop", "mpp", "normal", "threshold")),
-    )
     flagged = {row["cells"]: row["flagged"][0] for row in saved["figures"]["rows"][:3]}
-    return ScreenerModel(
-        saved["checksum"], saved["classes"], recipe, flagged["all abnormal"], flagged["all normal"]
+    own, classes = saved["recipe"], saved["classes"]
+    detector: Path | bytes
+    if saved["format"] == 1:
+        from papflow.models.migration import migrate_screener  # slow to import
+
+        detector, limits = migrate_screener(folder, own, len(classes), flagged["all normal"])
+    else:
+        detector, limits = folder / own["detector"], typed(Limits, own["limits"])
+    recipe = ScreenerRecipe(
+        detector=detector,
+        judges_scale=saved["format"] > 1,
+        classifier=_read_recipe(folder, own) if limits.blend else None,
+        classes=classes,
+        limits=limits,
+        **{key: own[key] for key in ("crop", "mpp", "normal")},
     )
+    return ScreenerModel(saved["checksum"], recipe, flagged["all abnormal"], flagged["all normal"])
 
 
 def _read_recipe(folder: Path, saved: Manifest) -> ClassifierRecipe:
@@ -109,19 +137,22 @@ def write_segmenter(path: Path, network: Path, origin: Origin) -> None:
 
 
 def write_screener(
-    path: Path, name: str, method: Method, recipe: ScreenerRecipe, figures: object, origin: Origin
+    path: Path, method: object, recipe: ScreenerRecipe, seen: Path, figures: object, origin: Origin
 ) -> None:
+    """`method` is that of the closer look, and `seen` holds its training images' fingerprints."""
     folder = NewFolder(path)
-    saved = _write_recipe(folder, recipe.classifier) | {
-        "detector": folder.take(recipe.detector, "detector.onnx"),
-        "detector_head": folder.take(recipe.detector_head, "detector.npz"),
+    assert isinstance(recipe.detector, Path)
+    saved = _write_recipe(folder, recipe.classifier) if recipe.classifier else {}
+    saved |= {
+        "detector": folder.take(recipe.detector, DETECTOR),
+        "seen": folder.take(seen, SEEN),
         "crop": recipe.crop,
         "mpp": recipe.mpp,
         "normal": recipe.normal,
-        "threshold": recipe.threshold,
+        "limits": plain(recipe.limits),
     }
-    about = _about(origin) | {"method": plain(method) | {"name": name}}
-    folder.finish("screener", about | {"recipe": saved, "figures": plain(figures)}, origin.card)
+    about = _about(origin) | {"method": plain(method), "recipe": saved, "figures": plain(figures)}
+    folder.finish("screener", about, origin.card)
 
 
 def _about(origin: Origin) -> Manifest:

@@ -13,8 +13,7 @@ from papflow.specs.errors import PapflowError, suggestion
 from papflow.specs.settings import NetworkSettings
 
 
-def make_base(network: NetworkSettings, size: int | None) -> bytes:
-    """With no size, it takes images of any size and gives each output's map, channels last."""
+def make_base(network: NetworkSettings, size: int) -> bytes:
     name = network.backbone
     try:
         load = onnx.load if name.endswith(".onnx") else load_convnext
@@ -25,7 +24,7 @@ def make_base(network: NetworkSettings, size: int | None) -> bytes:
         raise unusable(name, error) from error
 
 
-def _cut(model: onnx.ModelProto, network: NetworkSettings, size: int | None) -> bytes:
+def _cut(model: onnx.ModelProto, network: NetworkSettings, size: int) -> bytes:
     graph = model.graph
     weights = {tensor.name for tensor in graph.initializer}
     source = next(value for value in graph.input if value.name not in weights)
@@ -50,7 +49,7 @@ def _cut(model: onnx.ModelProto, network: NetworkSettings, size: int | None) -> 
     add.nodes += _needed(graph, ends)
     used = {name for node in add.nodes for name in node.input}
     stored = [tensor for tensor in graph.initializer if tensor.name in used]
-    shape = [dims[0] or "batch", size or "height", size or "width", 3]
+    shape = [dims[0] or "batch", size, size, 3]
     start = helper.make_tensor_value_info("papflow/pixels", TensorProto.UINT8, shape)
 
     def serialised(outputs: list[str]) -> bytes:
@@ -64,16 +63,16 @@ def _cut(model: onnx.ModelProto, network: NetworkSettings, size: int | None) -> 
         return bytes(whole.SerializeToString())
 
     # Running it is the surest way to learn the outputs' shapes.
-    blank = np.zeros((1, size or 64, size or 64, 3), np.uint8)
+    blank = np.zeros((1, size, size, 3), np.uint8)
     results = []
     for end, example in zip(ends, Network(serialised(ends), CPU).outputs(blank), strict=True):
         if example.ndim == 4 and channels_first:
             end, example = add("Transpose", end, perm=[0, 2, 3, 1]), np.moveaxis(example, 1, 3)
-        if size and example.ndim > 2:
+        if example.ndim > 2:
             results += [pool(add, p, end, example.shape[1:], pixels, size) for p in network.pool]
         else:
             results.append(end)
-    base = serialised([add("Concat", *results, axis=1)] if size else results)
+    base = serialised([add("Concat", *results, axis=1)])
     Network(base, CPU)(blank.repeat(2, axis=0))
     return base
 

@@ -1,10 +1,19 @@
 """The README.md of each kind of model folder."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from papflow.evaluate.results import Results, Screening
 from papflow.models.formats import Counts
 from papflow.report import terms
 from papflow.report.methods import describe_method, describe_study, provenance
-from papflow.report.verdict import findings, headline, screening_lines, segmenter_lines
+from papflow.report.verdict import (
+    findings,
+    headline,
+    screener_making,
+    screening_lines,
+    segmenter_lines,
+)
 from papflow.specs.dataset import Dataset
 from papflow.specs.steps import ModelFolder, ScreenerFolder, Shipped
 
@@ -57,13 +66,13 @@ def model_card(model: ModelFolder, results: Results, counts: Counts) -> str:
 
 
 def screener_card(model: ScreenerFolder, screened: Screening, counts: Counts) -> str:
-    dataset = model.shipped.about.dataset
-    threshold = screened.thresholds[model.shipped.run]
+    dataset, limits = model.shipped.about.dataset, screened.limits[model.shipped.run]
     scale = (
-        f"Images whose scale is known are brought to {dataset.mpp:g} microns per pixel."
+        f"Images are brought to {dataset.mpp:g} microns per pixel, by their stated scale or else "
+        "by the size of their cells."
         if dataset.mpp
-        else "Its training fields had no scale. Fields must be magnified as they were, and slides "
-        "need `--model-mpp`."
+        else "Its training fields had no scale, so images are matched to them by the size of their "
+        "cells, unless `--model-mpp` gives one."
     )
     parts = [
         "# Screener",
@@ -73,23 +82,34 @@ def screener_card(model: ScreenerFolder, screened: Screening, counts: Counts) ->
         "## Classes, in order",
         _classes(dataset),
         "## Fitting",
-        f"{describe_method(model.name, model.method)} It was trained on {counts.train:,} labelled "
-        f"cells. A cell is flagged from a probability of {threshold:.2f} "
-        f"that it is abnormal, which was set for a sensitivity of {screened.sensitivity:.0%} on "
-        f"{counts.validation:,} validation cells. {_held_out(counts)}",
+        f"{screener_making(screened)} It was trained on {counts.train:,} labelled cells. A cell is "
+        f"flagged from a probability of {limits.threshold:.2f} that it is abnormal, which was set "
+        f"for a sensitivity of {screened.sensitivity:.0%} on {counts.validation:,} validation "
+        f"cells. {_held_out(counts)}",
+        *([describe_method(model.name, model.method)] if limits.blend else []),
         "## How well it does",
         describe_study(dataset),
         *screening_lines(screened),
-        "These are figures for cells. How well it ranks cases has not been measured.",
+        "\n".join(
+            f"- {row.cells}: {row.found.value:.1%} of {row.count:,} found, and "
+            f"{row.flagged.value:.1%} flagged."
+            for row in screened.rows[3:]
+        ),
+        "These are figures for cells, from the laboratories that it was trained on. Expect worse "
+        "in another. It knows only the classes above, and the study did not measure how well it "
+        "ranks cases.",
     ]
-    return _page(parts, model.shipped)
+    shipped = model.shipped if limits.blend else replace(model.shipped, backbones=[])
+    more = [terms.STARTER] * screened.training.from_starter
+    more += [f"Data: {model.nuclei_credit}"] if model.nuclei_credit else []
+    return _page(parts, shipped, more)
 
 
 def _classes(dataset: Dataset) -> str:
     return "\n".join(f"- {c}{' (abnormal)' * (c in dataset.abnormal)}" for c in dataset.classes)
 
 
-def _page(parts: list[str], shipped: Shipped) -> str:
+def _page(parts: list[str], shipped: Shipped, more_terms: Sequence[str] = ()) -> str:
     """Markdown viewers would run a class name that is HTML."""
-    parts = [*parts, provenance(shipped.about), *terms.section(shipped)]
+    parts = [*parts, provenance(shipped.about), *terms.section(shipped, more_terms)]
     return "\n\n".join(parts).replace("<", "&lt;") + "\n"

@@ -1,6 +1,7 @@
 """The terms of the weights and the data that a model rests on, as their publishers state them."""
 
 import re
+from collections.abc import Sequence
 
 from papflow.data.public import SETS
 from papflow.specs.steps import Shipped
@@ -16,6 +17,10 @@ _WEIGHTS = {
     r"VGG(16|19)": f"CC BY 4.0, from Oxford's Visual Geometry Group; {_IMAGENET}",
     r"hf://onnxmodelzoo/googlenet-12/.*": f"see its page in the ONNX Model Zoo; {_IMAGENET}",
 }
+STARTER = (
+    f"Weights: papflow's starter, CC BY 4.0, trained on {SETS['cric'].credit}, and on BTTFA (Zhang "
+    "et al., doi 10.17632/jks43dkjj7.1), CC BY 4.0"
+)
 
 
 def weights_terms(backbone: str) -> str:
@@ -34,10 +39,11 @@ def data_terms(layouts: list[str]) -> list[str]:
     return list(dict.fromkeys(terms))
 
 
-def section(shipped: Shipped) -> list[str]:
+def section(shipped: Shipped, more: Sequence[str] = ()) -> list[str]:
     dataset = shipped.about.dataset
     lines = [f"- Weights: {name}: {weights_terms(name)}." for name in shipped.backbones]
     lines += [f"- Data: {terms}." for terms in data_terms([dataset.layout, *dataset.joined])]
+    lines += [f"- {terms}." for terms in more]
     return [
         "## Terms",
         "papflow's MIT licence covers its code alone. This model rests on the following. Keep to "

@@ -45,7 +45,25 @@ def screening_lines(screened: Screening | None) -> list[str]:
         f"{screened.candidates / labelled.count:.1f} candidates for each. It found and "
         f"flagged {with_interval(abnormal.flagged)} of abnormal cells, and gave "
         f"{1000 * normal.flagged.value:.0f} false flags for every 1,000 normal ones.",
+    ] + [
+        f"In {own.fields:,} unseen images with all {own.nuclei:,} nuclei outlined, it found "
+        f"{percent(own.recall)} of them, and {percent(own.precision)} of its points were nuclei."
+        for own in filter(None, [screened.outlined])
     ]
+
+
+def screener_making(screened: Screening) -> str:
+    log, runs = screened.training, screened.limits.values()
+    start = "from the starter's weights" if log.from_starter else "from scratch"
+    why = f", as the starter knows {log.shared:,} of the study's images" * bool(log.shared)
+    text = f"Its small network was trained for {log.steps:,} steps {start}{why}."
+    if closer := sum(bool(one.blend) for one in runs):
+        some = f" in {closer} of {len(runs)} runs" * (closer < len(runs))
+        text += (
+            f" {screened.method} takes a closer look at each file's top cells{some}, where that "
+            "improved the scores of the validation cells."
+        )
+    return text
 
 
 def segmenter_lines(results: Results) -> list[str]:

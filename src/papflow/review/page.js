@@ -42,7 +42,7 @@ function remember({ key, mine }) {
 const filters = [
   ["all", () => true],
   ["flagged", (cell) => cell.flagged],
-  ["unfamiliar or unclear", (cell) => cell.status],
+  ["unclear", (cell) => cell.status],
   ["labelled by me", (cell) => cell.mine],
   ...labels.flatMap((label, k) => (label.known ? [[label.short, (cell) => cell.called === k]] : [])),
 ];
@@ -58,13 +58,18 @@ function openCase(index) {
   $("cases").children[current].scrollIntoView({ block: "nearest" });
   $("title").textContent = `${one.rank}. ${one.case}`;
   $("counts").textContent =
-    `${plural(one.files, "file")} · ${plural(one.cells, "cell")}, ${one.flagged.toLocaleString("en")} flagged, ` +
-    `${(one.cells - one.readable).toLocaleString("en")} unfamiliar or unclear`;
-  $("reason").textContent = one.reason && `Cannot assess: ${one.reason}.`;
+    [
+      `${plural(one.files, "file")}, ${Math.floor(100 * one.share_read)}% read`,
+      `${plural(one.readable, "readable cell")}, ${one.flagged} flagged`,
+      one.unclear && `${one.unclear.toLocaleString("en")} unclear`,
+      one.adequacy,
+      one.mpp && `${one.mpp.toPrecision(2)} µm a pixel (${one.scale || "stated"})`,
+    ].filter(Boolean).join(" · ");
+  $("reason").textContent = one.reason && `${one.status === "ranked" ? "Take care" : "Cannot assess"}: ${one.reason}.`;
   shown = one.gallery.filter(filters[$("filter").selectedIndex][1]);
   const left = [
     [one.flagged - one.gallery.filter((cell) => cell.flagged).length, "flagged"],
-    [one.cells - one.readable - one.gallery.filter((cell) => cell.status).length, "unfamiliar or unclear"],
+    [one.unclear - one.gallery.filter((cell) => cell.status).length, "unclear"],
   ].flatMap(([count, kind]) => (count ? [`${count.toLocaleString("en")} ${kind}`] : []));
   $("showing").textContent =
     `${plural(shown.length, "cell")}, the most suspicious first` +
@@ -102,9 +107,15 @@ function choose(cell) {
   $("verdict").replaceChildren(
     make("b", {}, short),
     term && `: ${term}`,
-    make("span", { className: "caution" }, cell.status && `. This cell is ${cell.status}, so its probabilities mean little.`),
+    make("span", { className: "caution" }, cell.status && `. Unclear (${cell.status}), so its probabilities mean little.`),
+    make("span", { className: "soft measures" }, measures(cell)),
   );
   $("labels").replaceChildren(...labels.map(labelButton));
+}
+
+function measures({ area, relative }) {
+  const parts = [area && `${Math.round(area)} µm²`, relative && `${relative} times the case's normal ones`].filter(Boolean);
+  return parts.length ? `Nucleus: ${parts.join(", ")}` : "";
 }
 
 function labelButton(label, k) {
@@ -192,9 +203,9 @@ addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
 $("cases").append(
   ...cases.map((one, i) => {
-    const figures = one.cells ? `top cell ${percent(one.suspicion)} · ${one.flagged.toLocaleString("en")} flagged` : "";
+    const figures = one.suspicion === null ? "" : `suspicion ${one.suspicion.toFixed(2)} · ${one.flagged} flagged`;
     const lines = [make("b", {}, `${one.rank}. ${one.case}`), make("span", { className: "soft" }, figures)];
-    if (one.reason) lines.push(make("span", { className: "caution" }, "cannot assess"));
+    if (one.reason) lines.push(make("span", { className: "caution" }, one.status === "ranked" ? "take care" : one.status));
     return make("li", {}, make("button", { type: "button", title: one.case, onclick: () => openCase(i) }, ...lines));
   }),
 );

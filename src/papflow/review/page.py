@@ -1,5 +1,6 @@
 """Gather what review.html shows: each case's most suspicious cells, and where they lie."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -8,54 +9,62 @@ import numpy as np
 
 from papflow.io.files import digest_of
 from papflow.io.tables import as_text
+from papflow.models.formats import ScreenerModel
 from papflow.review import bethesda
 from papflow.review.pictures import Pictures
 from papflow.screen.batch import Search
-from papflow.screen.cases import Case
-from papflow.screen.ranking import Summary
-from papflow.screen.screener import STATUSES, Cells, Screener
+from papflow.screen.cells import NOT_EPITHELIAL, OK, STATUSES
+from papflow.screen.summary import CaseCells, Summary
 
 FEWEST = 8  # cells are shown even if none is flagged
-MARKS = 2000
+SIDE = 192  # px after the zoom, of a cell's picture
 
 
 class Page:
-    def __init__(self, screener: Screener, gallery: int, folder: Path) -> None:
-        self.screener, self.gallery, self.folder = screener, gallery, folder
+    def __init__(self, model: ScreenerModel, gallery: int, folder: Path) -> None:
+        self.model, self.gallery, self.folder = model, gallery, folder
         self.shown: dict[str, dict[str, Any]] = {}  # by case, as the page's script reads it
 
-    def add(self, case: Case, searches: list[Search], found: list[Cells]) -> None:
+    def add(self, case: CaseCells) -> None:
         """One case's gallery and overviews."""
-        scan = np.repeat(np.arange(len(found)), [len(cells.rows) for cells in found])
-        every = Cells(np.vstack([c.rows for c in found]), found[0].normal, found[0].threshold)
-        order = np.argsort(-every.p_abnormal, kind="stable")
-        count = min(max(every.flagged.sum(), FEWEST), self.gallery)
-        odd = order[count:][every.status[order[count:]] > 0]
-        shown = np.r_[order[:count], odd[: self.gallery]]
+        status, scan = case.cells.status, case.scan
+        order = np.argsort(-case.cells.logit, kind="stable")
+        order = order[status[order] != NOT_EPITHELIAL]
+        count = min(max(case.flagged.sum(), FEWEST), self.gallery)
+        odd = order[count:][status[order[count:]] != OK]
+        shown = np.r_[order[:count], odd[:FEWEST]]
         overviews: list[dict[str, Any]] = []
         cells: dict[int, dict[str, Any]] = {}
-        for number in np.unique(scan[shown]) if len(shown) else _first_readable(searches):
-            pictures, own = Pictures(searches[number], self.folder), shown[scan[shown] == number]
-            marked = order[(scan[order] == number) & every.flagged[order]][:MARKS]
-            cells |= {i: self._cell(pictures, every, i) | {"overview": len(overviews)} for i in own}
-            overviews.append(_overview(pictures) | {"marks": every.points[marked].tolist()})
+        for number in np.unique(scan[shown]) if len(shown) else _first_readable(case.searches):
+            pictures = Pictures(case.searches[number], self.folder)
+            for i in shown[scan[shown] == number]:
+                cells[i] = self._cell(pictures, case, i) | {"overview": len(overviews)}
+            marks = case.cells.points[(scan == number) & case.flagged].tolist()
+            overviews.append(_overview(pictures) | {"marks": marks})
             pictures.save()
-        self.shown[case.name] = {"overviews": overviews, "gallery": [cells[i] for i in shown]}
+        self.shown[case.case.name] = {
+            "overviews": overviews,
+            "gallery": [cells[i] for i in shown],
+            "unclear": int((status[order] != OK).sum()),
+        }
 
-    def _cell(self, pictures: Pictures, cells: Cells, i: int) -> dict[str, Any]:
-        x, y = cells.points[i].tolist()
+    def _cell(self, pictures: Pictures, case: CaseCells, i: int) -> dict[str, Any]:
+        x, y = case.cells.points[i].tolist()
+        area, relative = (round(float(one[i]), 1) for one in (case.area, case.relative_area))
         return {
             "x": x,
             "y": y,
-            "image": pictures.cell(x, y, 2 * self.screener.recipe.crop),
-            "p": cells.p[i].round(4).tolist(),
-            "flagged": bool(cells.flagged[i]),
-            "status": STATUSES[cells.status[i]],
+            "image": pictures.cell(x, y, SIDE),
+            "p": case.p[i].round(4).tolist(),
+            "flagged": bool(case.flagged[i]),
+            "status": STATUSES[status] if (status := case.cells.status[i]) else "",
+            "area": None if math.isnan(area) else area,
+            "relative": None if math.isnan(relative) else relative,
         }
 
-    def write(self, path: Path, cases: list[Summary]) -> None:
-        model, here = self.screener.model, Path(__file__)
-        labels = bethesda.labels(self.screener.classes)
+    def write(self, path: Path, cases: list[Summary], most_flags: int) -> None:
+        model, here = self.model, Path(__file__)
+        labels = bethesda.labels(model.recipe.classes)
         data = {
             "model": digest_of(model.checksum)[:16],
             "normal": model.recipe.normal,
@@ -69,6 +78,7 @@ class Page:
             script=here.with_suffix(".js").read_text(encoding="utf-8"),
             data=data,
             model=model,
+            most_flags=most_flags,
         )
         page.dump(str(path), encoding="utf-8")
 

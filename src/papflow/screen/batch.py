@@ -1,8 +1,7 @@
-"""Search every tile of every scan. Each result is kept at once, so a kill loses little."""
+"""Search every scan of a batch, and keep what is found in the output folder."""
 
 import itertools
-import json
-from collections.abc import Iterator
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,16 +9,16 @@ import numpy as np
 
 import papflow
 from papflow.data.inputs import GivenScale
-from papflow.io.files import digest_of, file_digest
+from papflow.io.files import atomic, digest_of, file_digest
 from papflow.io.images.read import open_scan, stamp
 from papflow.io.images.scan import Scan, UnreadableError
 from papflow.runtime.parallel import in_threads, one_thread_each
 from papflow.runtime.progress import Progress
 from papflow.screen.cases import CaseFile
-from papflow.screen.screener import Cells, Screener
-from papflow.screen.tiles import Tile, tiles_of
+from papflow.screen.cells import Cells
+from papflow.screen.screener import Screener
+from papflow.screen.tiles import tiles_of
 
-DAMAGED = b"null\n"
 MOST_NAMED = 20  # files that cannot be read, on the terminal
 
 
@@ -30,18 +29,22 @@ class Search:
     path: str  # as it was given
     file: str  # absolute
     slide: bool
-    journal: str = ""  # a file with a line of JSON for each finished tile, in order
+    journal: str = ""  # its file of finished tiles; those of its cells and pictures lie beside it
     stamp: str = ""
     width: int = 0
     height: int = 0
     mpp: float | None = None
     zoom: float = 1.0
-    problem: str = ""
+    scale: str = ""  # where the zoom comes from
+    share_read: float = 0
+    unread: str = ""  # what the rest of the picture is
+    problem: str = ""  # with the file itself
 
-    def cells(self, screener: Screener, folder: Path) -> Cells:
-        lines = (folder / self.journal).read_bytes().splitlines(True) if self.journal else []
-        tiles = [np.array(json.loads(line)) for line in lines if line != DAMAGED]
-        return screener.cells(tiles, self.zoom)
+    def cells(self, classes: int, folder: Path) -> Cells:
+        if not self.journal:
+            return Cells.none(classes)
+        with np.load((folder / self.journal).with_suffix(".npz")) as saved:
+            return Cells(**saved)
 
     def scan(self) -> Scan:
         scan = open_scan(Path(self.file))
@@ -51,76 +54,54 @@ class Search:
 
 
 class Batch:
-    def __init__(self, screener: Screener, scale: GivenScale, folder: Path) -> None:
+    def __init__(self, screener: Screener, model: str, scale: GivenScale, folder: Path) -> None:
         self.screener, self.scale, self.folder = screener, scale, folder
         code = [file_digest(file) for file in sorted(Path(papflow.__file__).parent.rglob("*.py"))]
-        self.version = [code, screener.model.checksum, screener.mpp]
-        self.failures = 0
+        self.version = [code, model]
+        self._telling = threading.Lock()
 
     def search(self, files: list[CaseFile]) -> list[Search]:
         self.folder.mkdir(exist_ok=True)
-        searches = [Search(str(s.file), str(s.file.absolute()), s.slide) for s in files]
-        sizes = [len(self._prepare(*pair)) for pair in zip(files, searches, strict=True)]
-        progress = Progress(sum(sizes), lambda text: print(text, flush=True), every=10)
-
-        def tasks() -> Iterator[tuple[Search, Scan, Tile]]:
-            for search in (search for search in searches if search.journal):
-                progress.skip(done := _resume(self.folder / search.journal))
-                try:
-                    scan = search.scan()
-                except UnreadableError as error:
-                    self._fail(search, str(error))
-                    continue
-                yield from ((search, scan, tile) for tile in tiles_of(scan, search.zoom)[done:])
-
-        def work(task: tuple[Search, Scan, Tile]) -> tuple[Search, object]:
-            search, scan, tile = task
-            try:
-                return search, self.screener.search(scan, search.zoom, tile)
-            except UnreadableError as error:
-                return search, str(error)
-
+        total = sum(one.pixels for one in files)
+        self.progress = Progress(total, lambda text: print(text, flush=True), every=10)
+        searches, failures = [], 0
         with one_thread_each():
-            for search, result in in_threads(work, tasks(), workers=self.screener.threads, ahead=4):
-                if isinstance(result, str):
-                    self._fail(search, result)  # but its other tiles may hold what matters
-                line = DAMAGED if isinstance(result, str) else f"{json.dumps(result)}\n".encode()
-                with (self.folder / search.journal).open("ab") as journal:
-                    journal.write(line)
-                progress.advance(1, f"{Path(search.path).name}:")
-        if self.failures > MOST_NAMED:
-            print(f"Cannot read {self.failures - MOST_NAMED:,} more files.")
+            for slide, alike in itertools.groupby(files, lambda one: one.slide):
+                workers = 1 if slide else self.screener.threads
+                for search in in_threads(self._search, alike, workers=workers, ahead=4):
+                    searches.append(search)
+                    if search.problem and (failures := failures + 1) <= MOST_NAMED:
+                        print(f"Cannot read {search.path}: {search.problem}.", flush=True)
+        if failures > MOST_NAMED:
+            print(f"Cannot read {failures - MOST_NAMED:,} more files.")
         return searches
 
-    def _prepare(self, given: CaseFile, search: Search) -> list[Tile]:
+    def _search(self, given: CaseFile) -> Search:
+        search = Search(str(given.file), str(given.file.absolute()), given.slide)
         try:
             if given.problem:
                 raise UnreadableError(given.problem)
             scan = open_scan(given.file)
-            search.mpp = given.mpp or self.scale.of(scan)
-            search.zoom = self.screener.zoom(search.mpp, given.slide)
+            search.stamp = digest_of(stamp(Path(search.file)))
+            scale = self.screener.scale(scan, given.mpp or self.scale.of(scan))
         except UnreadableError as error:
-            self._fail(search, str(error))
-            return []
-        if scan.unread:
-            self._fail(search, scan.unread)
+            search.problem = str(error)
+            return search
         search.width, search.height = scan.width, scan.height
-        search.stamp = digest_of(stamp(Path(search.file)))
-        search.journal = f"{digest_of([self.version, search.stamp, search.zoom])[:16]}.jsonl"
-        return tiles_of(scan, search.zoom)
+        search.mpp, search.zoom, search.scale = scale.mpp, scale.zoom, scale.source
+        search.journal = f"{digest_of([self.version, search.stamp, vars(scale)])[:16]}.tiles"
+        journal, tiles = self.folder / search.journal, tiles_of(scan, scale.zoom)
 
-    def _fail(self, search: Search, problem: str) -> None:
-        if not search.problem:
-            search.problem = problem
-            self.failures += 1
-            if self.failures <= MOST_NAMED:
-                print(f"Cannot read {search.path}: {problem}.", flush=True)
+        def advance(resumed: bool) -> None:
+            with self._telling:
+                if resumed:
+                    self.progress.skip(given.pixels / len(tiles))
+                else:
+                    self.progress.advance(given.pixels / len(tiles), f"{given.file.name}:")
 
-
-def _resume(journal: Path) -> int:
-    """How many tiles are done. It goes on from one that was damaged, or cut short by a kill."""
-    with journal.open("a+b") as file:
-        file.seek(0)
-        lengths = [*map(len, itertools.takewhile(lambda line: line.endswith(b"]\n"), file))]
-        file.truncate(sum(lengths))
-    return len(lengths)
+        found = self.screener.search(scan, scale, tiles, journal, advance)
+        with atomic(journal.with_suffix(".npz")) as scratch:
+            np.savez(scratch, allow_pickle=False, **found.cells._asdict())
+        search.share_read, search.unread = found.share_read, found.unread
+        search.problem = scan.unread or found.damage
+        return search

@@ -33,6 +33,7 @@ class CaseFile:
     case: Case
     mpp: float | None = None  # from a sheet
     problem: str = ""
+    pixels: int = 0
     patient: dict[str, str] = field(default_factory=dict)  # her site, birth date and the like
 
 
@@ -45,6 +46,10 @@ def _header(file: Path) -> Scan | None:
 def _is_slide(file: Path, scan: Scan | None) -> bool:
     """What cannot be read, and has no photograph's name, is a case of its own."""
     return scan.is_slide if scan else file.suffix.lower() not in SUFFIXES | PHOTO_SUFFIXES
+
+
+def _pixels(scan: Scan | None) -> int:
+    return scan.width * scan.height if scan else 0
 
 
 def _alone(file: Path, slide: bool, name: str) -> Case:
@@ -66,8 +71,10 @@ class _Files:
         slides: dict[str, Case] = {}
         for number, entry in entries.items():
             file = entry.file
-            known = self.found.get(os.path.realpath(file))
-            slide = known.slide if known else _is_slide(file, _header(file))
+            if known := self.found.get(os.path.realpath(file)):
+                slide, pixels = known.slide, known.pixels
+            else:
+                slide, pixels = _is_slide(file, scan := _header(file)), _pixels(scan)
             case = _alone(file, slide, entry.path)
             if entry.patient:
                 case = Case("patient", id_key(entry.patient), entry.patient)
@@ -76,6 +83,7 @@ class _Files:
             elif only_ids and not entry.mpp:
                 continue
             given = CaseFile(file, Path(file.name), slide, case, entry.mpp, missing.get(file, ""))
+            given.pixels = pixels
             given.patient = personal_details(table, number) if entry.patient else {}
             if not self.place(given) and (entry.patient or entry.slide):
                 raise PapflowError(
@@ -101,7 +109,7 @@ class _Files:
             if not slide and (below.parent.name or (several and file not in inputs)):
                 folder = file.parent if several else below.parent
                 case = Case("folder", os.path.realpath(file.parent), str(folder))
-            listed.append(CaseFile(file, below, slide, case))
+            listed.append(CaseFile(file, below, slide, case, pixels=_pixels(scan)))
         for given in (listed := [one for one in listed if one.file not in parts]):
             self.place(given)
         return skipped + len(files) - len(listed)

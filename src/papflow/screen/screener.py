@@ -1,92 +1,150 @@
-"""A screener's model folder at work on one tile."""
+"""The cascade at work on one scan: the small network on every tile, then the closer look."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from papflow.classify.refusal import REASONS
+from papflow.imaging.outline import outline
 from papflow.imaging.windows import around
-from papflow.io.arrays import Floats
-from papflow.io.images.scan import MPP_RANGE, Scan, UnreadableError
+from papflow.io.arrays import Floats, Ints
+from papflow.io.images.scan import Scan
 from papflow.models.classifier import Classifier, Image
-from papflow.models.formats import ScreenerModel
 from papflow.runtime.network import Device, Network
-from papflow.screen import detect
+from papflow.screen import readable
+from papflow.screen.cells import (
+    BLURRED,
+    NOT_EPITHELIAL,
+    OFF_SCALE,
+    OK,
+    STATUSES,
+    Cells,
+    distinct,
+    sides_of,
+)
+from papflow.screen.detect import SHRINK, find_peaks, own_peaks
+from papflow.screen.journal import Entry, journaled
+from papflow.screen.scale import Scale, settle_scale
 from papflow.screen.tiles import Tile
-from papflow.specs.errors import PapflowError
+from papflow.specs.recipes import Blend, ScreenerRecipe
 
-STATUSES = ["", *REASONS]
-_DETECTING = threading.Semaphore(3)  # each takes half a gigabyte, however many cores there are
+AT_ONCE = 16  # cells of a closer look
 
 
 @dataclass
-class Cells:
-    """A row for each: x and y in the scan's own pixels, peak, status, plane and probabilities."""
-
-    rows: Floats
-    normal: int  # how many classes are
-    threshold: float
-
-    def __post_init__(self) -> None:
-        self.points, self.p = self.rows[:, :2].astype(int), self.rows[:, 5:]
-        self.status, self.plane = self.rows[:, 3:5].astype(int).T
-        self.p_abnormal = self.p[:, self.normal :].sum(axis=1)
-        self.flagged = self.p_abnormal >= self.threshold
+class Found:
+    cells: Cells  # each once, from the top down
+    share_read: float
+    unread: str  # what the rest is
+    damage: str
 
 
 class Screener:
-    def __init__(self, model: ScreenerModel, mpp: float | None, device: Device) -> None:
-        """`mpp` is the scale of its training fields, for a model that doesn't know it."""
-        self.model, self.recipe, self.classes = model, model.recipe, model.classes
-        self.mpp, self.threads = self.recipe.mpp or mpp, device.threads
-        if mpp and not (mpp == self.mpp and MPP_RANGE[0] <= mpp <= MPP_RANGE[1]):
-            known = (
-                f"this model works at {self.mpp:g}" if self.recipe.mpp else "cells need about 0.25"
-            )
-            raise PapflowError(f"--model-mpp is {mpp:g}, but {known}. Correct it, or leave it out.")
+    def __init__(self, recipe: ScreenerRecipe, device: Device) -> None:
+        self.recipe, self.limits, self.threads = recipe, recipe.limits, device.threads
         # Tiles are spread over the cores, which is quicker than spreading each network.
         share = device.shared_by(device.threads)
-        self.classifier = Classifier(self.recipe.classifier, share)
-        self.network = Network(self.recipe.detector, share)
-        self.head = dict(np.load(self.recipe.detector_head))
+        self.network = Network(recipe.detector, share)
+        # The detector of format 1, which judges no scale, takes half a gigabyte for a tile.
+        self._detecting = threading.Semaphore(16 if recipe.judges_scale else 3)
+        if closer := recipe.classifier:
+            self.classifier = Classifier(closer, share, refusing=bool(closer.refusal_extractors))
 
-    def zoom(self, mpp: float | None, slide: bool) -> float:
-        if mpp and not MPP_RANGE[0] <= mpp <= MPP_RANGE[1]:
-            raise UnreadableError(f"{mpp:g} microns per pixel is no scale for cells; correct it")
-        if slide and not self.mpp:
-            raise UnreadableError(
-                "the model's training fields had no scale, so a slide cannot be matched to them; "
-                "give their microns per pixel with --model-mpp"
-            )
-        if slide and not mpp:
-            raise UnreadableError("it does not state its microns per pixel; give them with --mpp")
-        return mpp / self.mpp if mpp and self.mpp else 1.0
+    def scale(self, scan: Scan, mpp: float | None) -> Scale:
+        return settle_scale(self.network, self.recipe, scan, mpp)
 
-    def search(self, scan: Scan, zoom: float, tile: Tile) -> list[list[float]]:
-        """Rows for `Cells`."""
-        if tile.is_glass(scan, zoom):
-            return []
-        with _DETECTING:
-            maps = detect.maps_of(self.network, scan, zoom, tile)
-            peaks, scores = detect.find(self.head, maps, tile)
-            del maps
-        points, rows = detect.in_scan(peaks, scan, zoom).tolist(), []
-
-        def read(point: list[float]) -> Image:
-            return Image(around(scan, zoom, point[0], point[1], self.recipe.crop), self.mpp)
-
-        answers = self.classifier.assess(points, read)
-        for (x, y), score, answer in zip(points, scores.tolist(), answers, strict=True):
-            status, plane = STATUSES.index(answer.reason), scan.plane_at(int(x), int(y))
-            rows.append([x, y, score, status, plane, *np.asarray(answer.p).tolist()])
-        return rows
-
-    def cells(self, tiles: list[Floats], zoom: float) -> Cells:
-        """All of one scan's cells, each once, from the top down."""
-        rows = np.concatenate([np.empty(0), *map(np.ravel, tiles)]).reshape(
-            -1, 5 + len(self.classes)
+    def search(
+        self,
+        scan: Scan,
+        scale: Scale,
+        tiles: list[Tile],
+        journal: Path | None = None,
+        advance: Callable[[bool], None] = lambda resumed: None,
+    ) -> Found:
+        """A slide's tiles are spread over the cores. Fields are for the caller to spread."""
+        workers, zoom = self.threads if scan.is_slide else 1, scale.zoom
+        parts, areas, damage, lost = [Cells.none(len(self.recipe.classes))], np.zeros(4), "", 0
+        entries = journaled(
+            journal, partial(self._search_tile, scan, zoom), tiles, workers, advance
         )
-        rows = rows[np.lexsort(rows[:, :2].T)]
-        rows = rows[detect.distinct(rows[:, :2] * zoom, rows[:, 2])]
-        return Cells(rows, self.recipe.normal, self.recipe.threshold)
+        for tile, entry in zip(tiles, entries, strict=True):
+            if isinstance(entry, str):  # its other tiles may still hold what matters
+                damage, lost = damage or entry, lost + tile.area
+            else:
+                areas += entry[0]
+                parts.append(Cells(*entry[1:]))
+        cells = Cells.joined(parts)
+        cells = cells.take(np.lexsort(cells.points.T))
+        cells = cells.take(distinct(cells.points * zoom, cells.peak))
+        if blend := self.limits.blend:
+            journal = journal.with_suffix(".closer") if journal and not damage else None
+            groups = _top_cells(cells, blend)
+            look = partial(self._look_closer, scan, zoom, cells, blend)
+            for rows, entry in zip(groups, journaled(journal, look, groups, workers), strict=True):
+                if isinstance(entry, str):
+                    damage = damage or entry
+                else:
+                    cells.logit[rows], cells.shares[rows], cells.status[rows] = entry
+        share, unread = readable.share_read(areas)
+        if scale.doubt and share:
+            cells.status[cells.status != NOT_EPITHELIAL] = OFF_SCALE
+            share, unread = 0, scale.doubt
+        return Found(cells, share * (1 - lost / (lost + areas.sum())), unread, damage)
+
+    def _search_tile(self, scan: Scan, zoom: float, tile: Tile) -> Entry:
+        """The area of each kind of block, and then the columns of its cells."""
+        if (kind := readable.empty_kind(scan, zoom, tile)) is not None:
+            return np.eye(4)[kind] * tile.area, *Cells.none(len(self.recipe.classes))
+        pixels, limits = tile.read(scan, zoom, SHRINK), self.limits
+        with self._detecting:
+            peaks, zoomed = own_peaks(find_peaks(self.network, pixels, limits.nucleus), tile)
+        points = np.clip(zoomed / zoom, 0, [scan.width - 1, scan.height - 1]).round().astype("i4")
+        kinds, outlines = readable.block_kinds(pixels), outline(pixels, peaks.points)
+        blurred = readable.kinds_at(kinds, pixels, peaks.points) == readable.SOFT
+        other = peaks.epithelial < limits.epithelial
+        odds = np.exp(peaks.classes - peaks.classes.max(axis=1, keepdims=True))
+        cells = Cells(
+            points=points,
+            peak=peaks.height,
+            status=np.select([other, blurred], [NOT_EPITHELIAL, BLURRED], OK).astype("i4"),
+            plane=np.array([scan.plane_at(x, y) for x, y in points.tolist()], "i4"),
+            logit=np.where(other, -np.inf, limits.slope * peaks.abnormal + limits.offset),
+            shares=sides_of(odds, self.recipe.normal)[1].astype(np.float32),
+            radii=SHRINK * outlines.radii,
+            darkness=outlines.darkness,
+        )
+        return np.bincount(kinds.ravel(), minlength=4) * tile.area / kinds.size, *cells
+
+    def second_opinion(self, scan: Scan, zoom: float, points: Ints) -> tuple[Floats, list[str]]:
+        """The larger network's probabilities, and its reason to refuse each cell."""
+
+        def read(point: list[int]) -> Image:
+            return Image(around(scan, zoom, point[0], point[1], self.recipe.crop), self.recipe.mpp)
+
+        answers = list(self.classifier.assess(points.tolist(), read))
+        return np.array([one.p for one in answers]), [one.reason for one in answers]
+
+    def _look_closer(
+        self, scan: Scan, zoom: float, every: Cells, blend: Blend, rows: Ints
+    ) -> Entry:
+        cells = every.take(rows)
+        p, reasons = self.second_opinion(scan, zoom, cells.points)
+        logit, shares = sides_of(p, self.recipe.normal)
+        say = blend.second / (blend.first + blend.second)
+        refused = np.array([STATUSES.index(reason or "ok") for reason in reasons])
+        return (
+            blend.first * cells.logit + blend.second * logit + blend.offset,
+            (1 - say) * cells.shares + say * shares,
+            np.where(refused == OK, cells.status, refused),
+        )
+
+
+def _top_cells(cells: Cells, blend: Blend) -> list[Ints]:
+    """In groups that lie near each other."""
+    top = np.argsort(-cells.logit, kind="stable")[: blend.most]
+    top = top[cells.logit[top] > blend.least]
+    top = top[np.lexsort((cells.points[top] // 1024).T)]
+    return [top[start : start + AT_ONCE] for start in range(0, len(top), AT_ONCE)]

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from papflow.imaging.windows import window
@@ -13,8 +12,7 @@ from papflow.io.images.scan import Scan
 SIDE = 1536
 MARGIN = 64  # so that a nucleus on a border is seen whole
 STEP = 32  # the detector's coarsest stride; all tiles of a scan share its grid
-GLANCE = 8  # a nucleus is still a few pixels wide when it is this much smaller
-LEAST_CONTRAST = 10  # grey levels
+BAND = 4  # rows of tiles that are read together, so that their shared borders are decoded once
 
 
 @dataclass(frozen=True)
@@ -31,19 +29,19 @@ class Tile:
         low, high = np.array(self.core[:2]) - slack, np.array(self.core[2:]) + slack
         return np.asarray(((points >= low) & (points < high)).all(axis=1))
 
-    def is_glass(self, scan: Scan, zoom: float) -> bool:
-        """Nothing is darker than its surroundings. One cell is enough, and uneven light is not."""
-        grey = cv2.cvtColor(self.read(scan, zoom, GLANCE), cv2.COLOR_RGB2GRAY)
-        spots = cv2.morphologyEx(cv2.blur(grey, (2, 2)), cv2.MORPH_BLACKHAT, np.ones((15, 15)))
-        return bool(spots.max() < LEAST_CONTRAST)
+    @property
+    def area(self) -> int:
+        left, top, right, bottom = self.core
+        return (right - left) * (bottom - top)
 
 
 def tiles_of(scan: Scan, zoom: float) -> list[Tile]:
     across, down = (_spans(max(1, round(side * zoom))) for side in (scan.width, scan.height))
     return [
         Tile((left, top, right, bottom), (x, y, width, height))
-        for top, bottom, y, height in down
+        for band in range(0, len(down), BAND)
         for left, right, x, width in across
+        for top, bottom, y, height in down[band : band + BAND]
     ]
 
 

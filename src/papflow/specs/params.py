@@ -92,13 +92,21 @@ def _unshared(value: T) -> T:
 def validate(params: Params) -> Settings:
     """Return the settings with defaults filled in, or name every key that is wrong."""
     schema = yaml.load((HOME / "workflow/params.schema.yaml").read_bytes(), _Loader)
-    params = _unshared(params)
+    params = _migrated(_unshared(params))
     _fill(params, schema)
     errors = jsonschema.Draft202012Validator(schema).iter_errors(params)
     problems = [line for error in errors for line in _explain(error)]
     if problems := problems or list(_conflicts(typed(Settings, params))):
         raise PapflowError("\n  ".join(["These settings are wrong:", *problems]))
     return typed(Settings, params)
+
+
+def _migrated(params: Params) -> Params:
+    """0.1.0 wrote the choice of a frozen network for the screener, which now trains its own."""
+    if isinstance(screener := params.get("screener"), dict):
+        for key in ("backbone", "outputs"):
+            screener.pop(key, None)
+    return params
 
 
 def _fill(value: Any, schema: Params) -> None:

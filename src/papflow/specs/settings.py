@@ -47,11 +47,20 @@ class SegmenterSettings:
 
 
 @dataclass
+class NucleiSettings:
+    source: str
+    mpp: float
+    credit: str
+
+
+@dataclass
 class ScreenerSettings:
     train: bool
     sensitivity: float
-    backbone: str
-    outputs: list[str]
+    start: str
+    steps: int | None
+    closer_look: bool
+    nuclei: NucleiSettings | None
 
 
 @dataclass
@@ -148,9 +157,7 @@ class Settings:
     screener: ScreenerSettings
     methods: dict[str, Method]
 
-    def with_backbones(
-        self, methods: list[str]
-    ) -> list[NetworkSettings | SegmenterSettings | ScreenerSettings]:
-        """These methods' networks, the segmenter and the screener."""
+    def with_backbones(self, methods: list[str]) -> list[NetworkSettings | SegmenterSettings]:
+        """These methods' networks, and the segmenter."""
         networks = [one for name in methods for one in self.methods[name].networks.values()]
-        return [*networks, self.segmenter, self.screener]
+        return [*networks, self.segmenter]

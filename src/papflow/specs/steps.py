@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import ClassVar
 
 from papflow.specs.dataset import Dataset
-from papflow.specs.recipes import ClassifierRecipe
+from papflow.specs.recipes import ClassifierRecipe, ScreenerRecipe
 from papflow.specs.settings import (
     DataSettings,
     HeadSettings,
     Method,
     NetworkSettings,
+    NucleiSettings,
     PcaSettings,
     SplitSettings,
     TrainingSettings,
@@ -63,7 +64,7 @@ class Augment(Inputs, rule="augment", kept=False):
 @dataclass
 class Backbone(Inputs, rule="backbone"):
     network: NetworkSettings
-    size: int | None  # none for a network that gives maps of any size
+    size: int
     keras_base: bool  # for training that passes transformed images through the base
     weights: str | None  # a digest, if they are local
     seed: int
@@ -154,17 +155,21 @@ class ScoreSegmenter(Inputs, rule="score_segmenter"):
 
 @dataclass
 class Detector(Inputs, rule="detector"):
-    network: Path
-    runs: list[Run]
+    run: Run
+    starter: str | None  # its checksum, if training may start from it
+    steps: int | None
+    nuclei: NucleiSettings | None
+    outlines: str | None  # a digest of those files
+    classes: int
+    normal: int
     seed: int
 
 
 @dataclass
 class ScoreScreener(Inputs, rule="score_screener"):
-    detector: Path
-    classify: Path
-    recipes: dict[Run, ClassifierRecipe]
-    normal: int
+    recipes: dict[Run, ScreenerRecipe]  # with no limits yet
+    classify: Path | None  # the closer look's answers for the validation cells
+    nuclei: NucleiSettings | None
     sensitivity: float
 
 
@@ -200,6 +205,7 @@ class MethodResults:
 @dataclass
 class ScreenerResults:
     folder: Path
+    log: Path  # of the detector that ships
     method: str
     sensitivity: float
 
@@ -265,9 +271,9 @@ class ScreenerFolder(Inputs, rule="screener"):
     shipped: Shipped
     name: str
     method: Method
-    classifier: ClassifierRecipe
-    detector: Path
-    detector_head: Path
+    recipe: ScreenerRecipe
+    seen: Path
+    nuclei_credit: str | None
 
 
 @dataclass

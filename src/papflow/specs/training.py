@@ -16,3 +16,10 @@ class TrainingLog:
     device: str
     precision: str
     epochs: list[Epoch]
+
+
+@dataclass
+class DetectorLog:
+    from_starter: bool
+    shared: int  # images of the study that the starter was trained on
+    steps: int

@@ -7,7 +7,7 @@ from papflow.steps.job import Job, run
 
 
 def main(inputs: Backbone, job: Job) -> None:
-    if inputs.size is None or is_file(inputs.network.backbone):
+    if is_file(inputs.network.backbone):
         (job.out / "base.onnx").write_bytes(make_base(inputs.network, inputs.size))
     else:
         from papflow.networks.keras_backbone import save_parts  # imports Keras

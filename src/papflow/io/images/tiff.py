@@ -47,7 +47,7 @@ class Tiff(Scan):
         self.width, self.height = (full.width, full.height)[:: -1 if self.orientation > 4 else 1]
         self.mpp, self.planes = self.layout.mpp, len(full.planes)
         self.only: int | None = None  # a plane
-        self._block = lru_cache(48)(self._decode_block)
+        self._block = lru_cache(160)(self._decode_block)
         # ImageJ calls the pages of any stack focal planes, so only a slide is taken at its word.
         doubted = self.layout.unexplained or (self.planes > 1 and not self.is_slide)
         if doubted and not self._shows_one_place():

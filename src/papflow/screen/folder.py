@@ -1,9 +1,8 @@
-"""Search a batch of files, add it to the folder's earlier ones, and sum up every case."""
+"""Search a batch of files, and add it to the folder's earlier ones."""
 
-from dataclasses import asdict, dataclass, replace
+import statistics
+from dataclasses import asdict, replace
 from pathlib import Path
-
-import numpy as np
 
 from papflow.data.ids import fold_case, too_close
 from papflow.data.inputs import GivenScale
@@ -11,43 +10,21 @@ from papflow.io.batches import Input, add_batch, read_record, write_record
 from papflow.io.files import digest_of
 from papflow.screen.batch import Batch, Search
 from papflow.screen.cases import Case, CaseFile
-from papflow.screen.screener import Cells, Screener
+from papflow.screen.scale import ESTIMATED
+from papflow.screen.screener import Screener
 from papflow.specs.errors import PapflowError, first_few
+from papflow.specs.recipes import ScreenerRecipe
 
-JOURNAL_FORMAT = 1  # batches in different formats are not added up
-
-
-@dataclass
-class FewestCells:
-    """How many readable cells a case needs."""
-
-    fields: int
-    slide: int
-
-
-@dataclass
-class Summary:
-    """A row of cases.csv."""
-
-    rank: int
-    case: str
-    kind: str
-    status: str
-    suspicion: float | None
-    cells: int
-    readable: int
-    flagged: int
-    files: int
-    reason: str
+JOURNAL_FORMAT = 2  # batches in different formats are not added up
 
 
 class Screened:
     """All that an output folder holds once this batch is in it."""
 
     def __init__(
-        self, screener: Screener, files: list[CaseFile], scale: GivenScale, out: Path
+        self, screener: Screener, checksum: str, files: list[CaseFile], scale: GivenScale, out: Path
     ) -> None:
-        self.model = digest_of([JOURNAL_FORMAT, screener.model.checksum, screener.mpp])
+        self.model = digest_of([JOURNAL_FORMAT, checksum, screener.recipe.mpp])
         self.journals = out / ".papflow-tiles"
         batch = [
             replace(Input.of(one.file, one.below), case=list(one.case), patient=one.patient)
@@ -63,15 +40,14 @@ class Screened:
         waiting = {one.real for one in self.inputs if not one.result}
         files = [file for file, one in zip(files, batch, strict=True) if one.real in waiting]
         batch = [one for one in batch if one.real in waiting]
-        searches = Batch(screener, scale, self.journals).search(files)
+        searches = Batch(screener, self.model, scale, self.journals).search(files)
         if searches and not any(search.journal for search in searches):
             raise PapflowError("Nothing could be screened, for the reasons above.")
         for one, search in zip(batch, searches, strict=True):
             one.finish(asdict(search), failed=not search.journal)
-        if unscaled := sum(bool(s.journal) and bool(s.mpp) != bool(screener.mpp) for s in searches):
-            option = "--mpp" if screener.mpp else "--model-mpp"
-            print(f"{unscaled} fields were taken as they are. To rescale them, give {option}.")
-        scale.tell([one.mpp for one, file in zip(searches, files, strict=True) if not file.mpp])
+        _tell_of_scales(searches, screener.recipe)
+        stated = zip(searches, files, strict=True)
+        scale.tell([one.mpp for one, file in stated if not (file.mpp or one.scale == ESTIMATED)])
 
     def record(self, folder: Path) -> None:
         write_record(folder, self.model, self.inputs)
@@ -81,6 +57,24 @@ class Screened:
         unused = self.earlier_journals - _journals(self.inputs)
         for old in [file for file in self.journals.iterdir() if file.stem in unused]:
             old.unlink()
+
+
+def _tell_of_scales(searches: list[Search], recipe: ScreenerRecipe) -> None:
+    option = "--mpp" if recipe.mpp else "--model-mpp"
+    if estimated := [one for one in searches if one.scale == ESTIMATED]:
+        typical = statistics.median_low(one.zoom for one in estimated)
+        size = (
+            f"{typical * recipe.mpp:.2g} microns per pixel"
+            if recipe.mpp
+            else f"{1 / typical:.0%} of the training fields' size"
+        )
+        print(
+            f"The scale of {len(estimated):,} of the files was estimated from their cells, "
+            f"typically as {size}. If you know it, give {option}."
+        )
+    unscaled = sum(bool(s.journal) and bool(s.mpp) != bool(recipe.mpp) for s in searches)
+    if unscaled and not recipe.judges_scale:
+        print(f"{unscaled} fields were taken as they are. To rescale them, give {option}.")
 
 
 def _journals(inputs: list[Input]) -> set[str]:
@@ -117,30 +111,3 @@ def _cases(inputs: list[Input]) -> dict[Case, list[Input]]:
         names.add(fold_case(name))
         cases[case._replace(name=name)] = own
     return cases
-
-
-def summarise(case: Case, own: list[Search], found: list[Cells], fewest: FewestCells) -> Summary:
-    p, status, flagged = (
-        np.concatenate([getattr(cells, name) for cells in found])
-        for name in ("p_abnormal", "status", "flagged")
-    )
-    readable, reasons = int((status == 0).sum()), []
-    least = fewest.slide if any(search.slide for search in own) else fewest.fields
-    # What could not be read may hold the one abnormal cell, so the rest cannot speak for the case.
-    if broken := [search for search in own if search.problem]:
-        more = f" (and {len(broken) - 1} more files)" if broken[1:] else ""
-        reasons.append(f"{Path(broken[0].path).name}{more}: {broken[0].problem}")
-    if readable < least and len(broken) < len(own):
-        reasons.append(f"{readable:,} readable cells, and it needs {least:,}")
-    return Summary(
-        rank=0,
-        case=case.name,
-        kind=case.kind,
-        status="cannot assess" if reasons else "ranked",
-        suspicion=float(p.max()) if len(p) else None,
-        cells=len(p),
-        readable=readable,
-        flagged=int(flagged.sum()),
-        files=len(own),
-        reason="; ".join(reasons),
-    )
