@@ -239,7 +239,7 @@ def write_points_study(root, backbone, fields, steps=10):
         rows += [[f"{seed}.png", *cell, 0.25] for k, cell in enumerate(cells) if (k + seed) % 3]
     write_rows(root / "lab/cells.csv", rows)
     methods = quick_methods(backbone)
-    screener = {"steps": steps}
+    screener = {"steps": steps, "closer_look": True}
     params = {"run": ["quick"], "split": {"runs": 1}, "screener": screener, "methods": methods}
     (root / "params.yaml").write_text(yaml.safe_dump(params | {"device": "cpu"}))
 

@@ -64,7 +64,7 @@ properties:
       sensitivity: {type: number, minimum: 0.5, maximum: 1, default: 0.9}
       start: {enum: [starter, scratch], default: starter}
       steps: {type: [integer, "null"], minimum: 1, default: null}
-      closer_look: {type: boolean, default: true}
+      closer_look: {type: boolean, default: false}
       nuclei:
         type: [object, "null"]
         additionalProperties: false

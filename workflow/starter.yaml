@@ -6,8 +6,7 @@ run: [probe]
 screener:
   start: scratch
   steps: 7000
-  sensitivity: 0.85
-  closer_look: false # a pretrained network would not fit in the wheel, nor under these terms
+  sensitivity: 0.75 # other laboratories get twice the false flags at 0.85
   nuclei:
     source: bttfa
     mpp: 0.65

@@ -12,7 +12,7 @@ from papflow.screen.tiles import Tile
 
 SHRINK = 2
 FAINTEST = 0.08
-SUSPECT = 0.2  # is added to a peak that looks abnormal, as those in crowded groups are faint
+SUSPECT = 0.35  # is added to a peak that looks abnormal, as those in crowded groups are faint
 
 
 class Peaks(NamedTuple):

@@ -11,10 +11,10 @@ from papflow.io.arrays import Bools, Floats
 from papflow.screen.cells import sigmoid
 from papflow.specs.recipes import Blend, Limits
 
-KEPT = 0.985  # of the labelled nuclei that have a peak at all
-CLEAR_PEAK, CLEARLY_EPITHELIAL = 0.3, 0.15  # neither limit is ever stricter
+KEPT = 0.97  # of the labelled nuclei that have a peak at all
+CLEAR_PEAK, CLEARLY_EPITHELIAL = 0.4, 0.15  # neither limit is ever stricter
 MOST_FALSE = 0.05
-MOST_CLOSER = 200  # cells of a file
+LEAST_CLOSER, MOST_CLOSER = -1.1, 200  # a probability of a quarter, and cells of a file
 LEAST_GAIN = 0.03  # of the log loss, for a closer look to be worth its time
 Z_95 = 1.645
 
@@ -39,7 +39,7 @@ def calibrate(
     logits, blend = slope * first + offset, None
     if second is not None:
         (one, other), shift = _fitted(both := np.column_stack([logits, second]), abnormal)
-        tried = Blend(passing(logits[abnormal], 0.98), MOST_CLOSER, one, other, shift)
+        tried = Blend(LEAST_CLOSER, MOST_CLOSER, one, other, shift)
         blended = np.where(logits > tried.least, both @ [one, other] + shift, logits)
         gain = _loss(logits, abnormal) - _loss(blended, abnormal)
         if min(one, other) > 0 and gain > max(LEAST_GAIN * _loss(logits, abnormal), 0.005):

@@ -17,7 +17,7 @@ SLIDE_CELLS = {"liquid": 5000, "conventional": 8000}  # squamous cells, by the B
 MOST_FLAGS = 90
 LEAST_SHARE = 0.75  # of a case, that must be read
 TOP = 3  # cells that speak for a case
-EXCESS, STEEPNESS = 0.7, 3  # in normal cells' standard deviations, for a suspicion of a half
+EXCESS, STEEPNESS = 0.55, 2.5  # in normal cells' standard deviations, for a suspicion of a half
 FEWEST_NORMAL = 3  # nuclei, to compare the others with
 
 
