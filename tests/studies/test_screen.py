@@ -51,8 +51,8 @@ def batch(root):
     slide = cv2.resize(draw_field(103, (1600, 1600), BORDERS)[0], None, fx=2, fy=2)
     whole = write_slide(root / "new/slide.tif", slide, 0.125).read_bytes()
     with tifffile.TiffFile(root / "new/slide.tif") as file:  # in the level that is read
-        hole = file.pages[1].dataoffsets[0]
-    (root / "new/damaged.tif").write_bytes(whole[:hole] + bytes(200) + whole[hole + 200 :])
+        hole = file.pages[1].dataoffsets[-1]
+    (root / "new/damaged.tif").write_bytes(whole[:hole] + bytes(20) + whole[hole + 20 :])
     (root / "new/calm/scan.log").write_text("no picture, and no reason to doubt the case")
     (root / "new/broken.svs").write_text("no slide")
     assert "Cannot read new/broken.svs" in screen(root, "new", "--out", "screened")

@@ -69,7 +69,8 @@ def test_fusion_plans_the_papers_eighteen_results_from_six_sets_of_features(plan
 
 def test_the_rules_and_their_picture_show_the_graph_that_is_planned(plan, tmp_path):
     methods = "run=[progressive, progressive-lite, fusion, morphometry]"
-    changes = "methods.probe.measure=[colour]", "methods.colour.augment=[flip]"
+    changes = ["methods.probe.measure=[colour]", "methods.colour.augment=[flip]"]
+    changes += ["screener.closer_look=true"]
     steps = plan(methods, *changes, screenable=True, external=Classes([], []))
     edges = {(one.inputs.rule, s.inputs.rule) for s in steps.values() for one in s.upstream}
     assert {step.inputs.rule for step in steps.values()} == set(KINDS) - {"check_card", "samples"}
