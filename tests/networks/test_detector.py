@@ -8,7 +8,7 @@ from papflow.runtime.network import CPU, Network
 from papflow.screen.crops import FINE, Crops
 from papflow.screen.fields import Field
 from papflow.screen.pieces import pieces_of, spooled
-from tests.helpers import save
+from tests.helpers import save, texture, write_slide
 
 
 def test_the_file_computes_what_keras_does_and_gives_the_weights_back(tmp_path):
@@ -47,3 +47,11 @@ def test_a_crops_target_lies_on_its_nucleus(tmp_path, zoom):
     ]
     assert np.median(np.abs(apart), axis=0).max() < 0.6  # some crops have clutter, or two nuclei
     assert kinds[..., 1].sum() > 0 and np.array_equal(absorbed, crops.batch(60, [0])[0])
+
+
+def test_of_a_slide_only_what_lies_around_its_labels_is_kept(tmp_path):
+    file = write_slide(tmp_path / "a.tif", texture(0, size=(768, 768)))
+    points = np.array([[384.0, 100], [700, 700]])  # the first is on a border of tiles
+    pieces = list(pieces_of(Field(file, 4, 1, points, np.array([0, 1]), np.arange(2), 0), None))
+    assert {int(k) for piece in pieces for k in piece.classes} == {0, 1}
+    assert all(max(piece.levels[0].shape) <= 516 for piece in pieces)

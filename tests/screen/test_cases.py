@@ -76,6 +76,11 @@ def test_flags_are_bounded_and_are_the_top_cells(tmp_path):
     assert case.area[0] == pytest.approx(np.pi * 5**2, rel=0.03) and case.relative_area[0] == 1
 
 
+def test_cells_at_a_doubtful_scale_take_no_flags_from_readable_ones(tmp_path):
+    case = case_of(tmp_path, ([9] * 200, OFF_SCALE, {}), calm(50), ([1], 0, {}))
+    assert case.flagged[-1] and case.flagged.sum() == 90 and case.summary().suspicion < 0.5
+
+
 @pytest.mark.parametrize(
     ("files", "status", "adequacy", "reason"),
     [

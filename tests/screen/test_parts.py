@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from papflow.io.images.read import open_scan
+from papflow.io.images.read import open_scan, read_image
 from papflow.io.images.scan import UnreadableError
 from papflow.review.bethesda import labels
 from papflow.screen.cases import find_case_files
@@ -65,6 +65,22 @@ def test_blocks_that_are_blurred_black_or_empty_are_told_from_sharp_ones():
     noise = np.random.default_rng(0).normal(0, 2, sharp.shape)
     kinds = [block_kinds((part + noise).clip(0, 255).astype(np.uint8)).item() for part in parts]
     assert kinds == [SOFT, SHARP, GLASS, BLACK]
+
+
+@pytest.mark.parametrize("blur", [10, 24, 60])
+def test_however_blurred_cells_are_they_do_not_pass_for_glass(tmp_path, real_data, blur):
+    file = sorted(real_data.glob("cric/images/*"))[0]
+    scan = open_scan(save(tmp_path / "a.bmp", cv2.GaussianBlur(read_image(file), (0, 0), blur)))
+    (tile,) = tiles_of(scan, 1)
+    kinds = empty_kind(scan, 1, tile) or block_kinds(tile.read(scan, 1, 2))
+    assert np.mean(kinds == SOFT) > 0.6 and not np.any(kinds == SHARP)
+
+
+def test_the_glass_beside_a_sharp_cell_is_not_blurred():
+    for x in range(420, 500, 4):
+        image = draw_field(0, (512, 1024), [(x, 256, "HSIL")])[0]
+        half = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        assert SOFT not in block_kinds(half)
 
 
 def test_glass_is_skipped_but_not_one_pale_cell(tmp_path):

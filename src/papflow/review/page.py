@@ -28,7 +28,7 @@ class Page:
     def add(self, case: CaseCells) -> None:
         """One case's gallery and overviews."""
         status, scan = case.cells.status, case.scan
-        order = np.argsort(-case.cells.logit, kind="stable")
+        order = np.lexsort([-case.cells.logit, ~case.flagged])
         order = order[status[order] != NOT_EPITHELIAL]
         count = min(max(case.flagged.sum(), FEWEST), self.gallery)
         odd = order[count:][status[order[count:]] != OK]

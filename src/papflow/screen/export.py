@@ -70,12 +70,17 @@ def _measures(case: CaseCells, rows: Ints) -> list[list[float]]:
     return [values[rows].astype(float).round(digits).tolist() for values, digits in columns]
 
 
+def _names(case: CaseCells, rows: Ints, classes: list[str]) -> list[str]:
+    names, other = [*classes, STATUSES[NOT_EPITHELIAL]], case.cells.status[rows] == NOT_EPITHELIAL
+    return [names[k] for k in np.where(other, -1, case.p[rows].argmax(axis=1))]
+
+
 def _rows(case: CaseCells, rows: Ints, classes: list[str]) -> Iterator[tuple[object, ...]]:
     cells, p = case.cells.take(rows), case.p[rows]
     return zip(
         [case.searches[number].path for number in case.scan[rows]],
         *cells.points.T.tolist(),
-        [classes[k] for k in p.argmax(axis=1)],
+        _names(case, rows, classes),
         cells.p_abnormal.tolist(),
         case.flagged[rows].tolist(),
         [case.case.name] * len(rows),
@@ -100,9 +105,9 @@ def _features(case: CaseCells, rows: Ints, zoom: float, classes: list[str]) -> I
     """Each nucleus's outline, as a QuPath detection."""
     cells, closed = case.cells.take(rows), np.r_[:RAYS, 0]
     rings = cells.points[:, None] + (cells.radii[..., None] * DIRECTIONS / zoom)[:, closed]
-    for ring, k, flagged, status, plane, p, *measures in zip(
+    for ring, name, flagged, status, plane, p, *measures in zip(
         rings.reshape(len(rows), -1).tolist(),
-        case.p[rows].argmax(axis=1).tolist(),
+        _names(case, rows, classes),
         case.flagged[rows].tolist(),
         cells.status.tolist(),
         cells.plane.tolist(),
@@ -110,7 +115,6 @@ def _features(case: CaseCells, rows: Ints, zoom: float, classes: list[str]) -> I
         *_measures(case, rows),
         strict=True,
     ):
-        name = STATUSES[status] if status == NOT_EPITHELIAL else classes[k]
         known = {
             key: value for key, value in zip(MEASURES, measures, strict=True) if value == value
         }

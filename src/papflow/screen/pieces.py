@@ -40,7 +40,7 @@ def pieces_of(field: Field, teacher: Network | None) -> Iterator[Piece]:
     scan, zoomed = field.scan(), (field.points + 0.5) * field.zoom
     whole = np.array([scan.width, scan.height]) * field.zoom
     for tile in field.tiles(field.zoom):
-        corner, size = _box(tile, zoomed if scan.is_slide else None, whole)
+        corner, size = _box(tile, field.points * field.zoom if scan.is_slide else None, whole)
         levels = [
             window(scan, field.zoom / step, *(corner // step).tolist(), *(size // step).tolist())
             for step in (1, SHRINK, 2 * SHRINK)
@@ -63,7 +63,7 @@ def _box(tile: Tile, labels: Floats | None, whole: Floats) -> tuple[Ints, Ints]:
     """Its corner and size, in multiples of 4."""
     low, high = np.array(tile.box[:2]), np.minimum(np.add(tile.box[:2], tile.box[2:]), whole)
     if labels is not None:
-        own = labels[tile.holds(labels, slack=2)]
+        own = labels[tile.holds(labels, slack=1)]
         low = np.maximum(low, own.min(axis=0) - AROUND / 2)
         high = np.minimum(high, own.max(axis=0) + AROUND / 2)
     corner = low.astype(int) // 4 * 4

@@ -16,14 +16,19 @@ LEAST_SHARPNESS = 0.3  # of fine detail to coarse; a blur of about 1.5 µm bring
 
 
 def empty_kind(scan: Scan, zoom: float, tile: Tile) -> int | None:
-    """Glass or black, if nothing is darker than its surroundings. It reads few pixels.
+    """The kind of a tile in which nothing is darker than its surroundings. It reads few pixels.
 
     One cell is enough to count, and uneven light is not.
     """
-    grey = cv2.blur(cv2.cvtColor(tile.read(scan, zoom, GLANCE), cv2.COLOR_RGB2GRAY), (2, 2))
+    pixels = tile.read(scan, zoom, GLANCE)
+    grey = cv2.blur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (2, 2))
     if cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, np.ones((15, 15))).max() >= LEAST_CONTRAST:
         return None
-    return BLACK if np.median(grey) < DARKEST else GLASS
+    if np.median(grey) < DARKEST:
+        return BLACK
+    # Cells that are far out of focus still change the hue, which uneven light does not.
+    hues = np.diff(pixels[::8, ::8].astype(int), axis=2)
+    return SOFT if np.ptp(hues, axis=(0, 1)).max() > 3 * LEAST_CONTRAST else GLASS
 
 
 def block_kinds(pixels: Pixels) -> Ints:
@@ -31,11 +36,14 @@ def block_kinds(pixels: Pixels) -> Ints:
     grid = [max(1, round(side / BLOCK)) for side in pixels.shape[:2]]
     half = cv2.pyrDown(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)).astype(np.float32)
     eighth = cv2.pyrDown(cv2.pyrDown(half))
-    fine, coarse = (_highest(np.abs(cv2.Laplacian(one, -1)), grid) for one in (half, eighth))
+    # Coarse detail spills over a block's border, so fine detail must reach as far.
+    fine = _highest(cv2.dilate(np.abs(cv2.Laplacian(half, -1)), np.ones((25, 25))), grid)
+    coarse = _highest(np.abs(cv2.Laplacian(eighth, -1)), grid)
+    brightest, darkest = _highest(eighth, grid), -_highest(-eighth, grid)
     kinds = {
-        BLACK: _highest(eighth, grid) < DARKEST,
+        BLACK: brightest < DARKEST,
         SHARP: fine > np.maximum(LEAST_SHARPNESS * coarse, LEAST_CONTRAST),
-        SOFT: coarse > 2 * LEAST_CONTRAST,
+        SOFT: (coarse > 2 * LEAST_CONTRAST) | (brightest - darkest > 4 * LEAST_CONTRAST),
     }
     return np.select(list(kinds.values()), list(kinds), GLASS)
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from papflow.imaging.outline import outline
 from papflow.imaging.windows import around
-from papflow.io.arrays import Floats, Ints
+from papflow.io.arrays import Ints
 from papflow.io.images.scan import Scan
 from papflow.models.classifier import Classifier, Image
 from papflow.runtime.network import Device, Network
+from papflow.runtime.progress import Progress
 from papflow.screen import readable
 from papflow.screen.cells import (
     BLURRED,
@@ -81,13 +82,8 @@ class Screener:
         cells = cells.take(distinct(cells.points * zoom, cells.peak))
         if blend := self.limits.blend:
             journal = journal.with_suffix(".closer") if journal and not damage else None
-            groups = _top_cells(cells, blend)
-            look = partial(self._look_closer, scan, zoom, cells, blend)
-            for rows, entry in zip(groups, journaled(journal, look, groups, workers), strict=True):
-                if isinstance(entry, str):
-                    damage = damage or entry
-                else:
-                    cells.logit[rows], cells.shares[rows], cells.status[rows] = entry
+            failure = self._look_closer(scan, zoom, cells, blend, journal)
+            damage = damage or failure
         share, unread = readable.share_read(areas)
         if scale.doubt and share:
             cells.status[cells.status != NOT_EPITHELIAL] = OFF_SCALE
@@ -118,33 +114,41 @@ class Screener:
         )
         return np.bincount(kinds.ravel(), minlength=4) * tile.area / kinds.size, *cells
 
-    def second_opinion(self, scan: Scan, zoom: float, points: Ints) -> tuple[Floats, list[str]]:
-        """The larger network's probabilities, and its reason to refuse each cell."""
+    def _look_closer(
+        self, scan: Scan, zoom: float, cells: Cells, blend: Blend, journal: Path | None
+    ) -> str:
+        """Changes the cells, and gives the reason if some could not be read."""
+        order = np.argsort(-cells.logit, kind="stable")
+        order = order[cells.logit[order] > blend.least]
+        top, rest = np.split(order, [blend.most or len(order)])
+        before, damage = cells.logit.copy(), ""
+        nearby = top[np.lexsort((cells.points[top] // 1024).T)]
+        groups = [nearby[start : start + AT_ONCE] for start in range(0, len(top), AT_ONCE)]
+        progress = Progress(len(groups), lambda text: print(text, flush=True))
+        look = partial(self._blended, scan, zoom, cells, blend)
+        entries = journaled(journal, look, groups, self.threads if scan.is_slide else 1)
+        for rows, entry in zip(groups, entries, strict=True):
+            if isinstance(entry, str):
+                damage = damage or entry
+            else:
+                cells.logit[rows], cells.shares[rows], cells.status[rows] = entry
+            progress.advance(1, "the closer look:")
+        if len(rest):  # or cells that it never saw would take the places of those that it cleared
+            last = top[-len(top) // 4 :]
+            cells.logit[rest] += min(0, (cells.logit[last] - before[last]).mean())
+        return damage
 
+    def _blended(self, scan: Scan, zoom: float, every: Cells, blend: Blend, rows: Ints) -> Entry:
         def read(point: list[int]) -> Image:
             return Image(around(scan, zoom, point[0], point[1], self.recipe.crop), self.recipe.mpp)
 
-        answers = list(self.classifier.assess(points.tolist(), read))
-        return np.array([one.p for one in answers]), [one.reason for one in answers]
-
-    def _look_closer(
-        self, scan: Scan, zoom: float, every: Cells, blend: Blend, rows: Ints
-    ) -> Entry:
         cells = every.take(rows)
-        p, reasons = self.second_opinion(scan, zoom, cells.points)
-        logit, shares = sides_of(p, self.recipe.normal)
+        answers = list(self.classifier.assess(cells.points.tolist(), read))
+        logit, shares = sides_of(np.array([one.p for one in answers]), self.recipe.normal)
         say = blend.second / (blend.first + blend.second)
-        refused = np.array([STATUSES.index(reason or "ok") for reason in reasons])
+        refused = np.array([STATUSES.index(one.reason or "ok") for one in answers])
         return (
             blend.first * cells.logit + blend.second * logit + blend.offset,
             (1 - say) * cells.shares + say * shares,
             np.where(refused == OK, cells.status, refused),
         )
-
-
-def _top_cells(cells: Cells, blend: Blend) -> list[Ints]:
-    """In groups that lie near each other."""
-    top = np.argsort(-cells.logit, kind="stable")[: blend.most]
-    top = top[cells.logit[top] > blend.least]
-    top = top[np.lexsort((cells.points[top] // 1024).T)]
-    return [top[start : start + AT_ONCE] for start in range(0, len(top), AT_ONCE)]

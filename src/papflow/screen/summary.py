@@ -48,10 +48,13 @@ class Summary:
     scale: str
 
 
-def flags(cells: Cells, limits: Limits, most: int) -> Bools:
-    flagged = np.zeros(len(cells.logit), bool)
-    flagged[np.argsort(-cells.logit, kind="stable")[:most]] = True
-    return np.asarray(flagged & (cells.p_abnormal >= limits.threshold) & np.isfinite(cells.logit))
+def flags(cells: Cells, limits: Limits, most: int | None) -> Bools:
+    """Readable cells come first, so that a spoilt part cannot take all the flags."""
+    order = np.lexsort([-cells.logit, cells.status != OK])
+    above = (cells.p_abnormal >= limits.threshold) & np.isfinite(cells.logit)
+    flagged = np.zeros(len(order), bool)
+    flagged[order[above[order]][:most]] = True
+    return flagged
 
 
 def suspicion(logits: Floats, limits: Limits) -> float | None:
@@ -92,7 +95,7 @@ class CaseCells:
         partly = sorted((one for one in own if not one.problem), key=lambda one: one.share_read)
         reasons = [*_first_of(broken), *_first_of([(s, s.unread) for s in partly if s.unread])]
         # By the Bethesda System, a specimen with abnormal cells is never unsatisfactory.
-        clear = cells.status == OK
+        clear, to_scale = cells.status == OK, cells.status != OFF_SCALE
         abnormal = (
             self.flagged[clear].any() and (suspicion(cells.logit[clear], self.limits) or 0) >= 0.5
         )
@@ -109,7 +112,7 @@ class CaseCells:
             case=self.case.name,
             kind=self.case.kind,
             status="ranked" if assessed else "cannot assess",
-            suspicion=suspicion(cells.logit, self.limits),
+            suspicion=suspicion(cells.logit[to_scale] if readable else cells.logit, self.limits),
             cells=len(cells.peak),
             readable=readable,
             flagged=int(self.flagged.sum()),

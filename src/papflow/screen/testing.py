@@ -68,7 +68,9 @@ def screen_fields(recipe: ScreenerRecipe, fields: list[Field], device: Device) -
         scale = screener.scale(scan := field.scan(), field.mpp)
         cells = screener.search(scan, scale, field.tiles(scale.zoom)).cells
         nearest = nearest_to(field.points * field.zoom, cells.points * field.zoom)
-        return Tested(cells, flags(cells, recipe.limits, MOST_FLAGS), nearest)
+        # A slide may have hundreds of labels, and a bound would say nothing of the model.
+        most = None if scan.is_slide else MOST_FLAGS
+        return Tested(cells, flags(cells, recipe.limits, most), nearest)
 
     return in_threads(test, fields, workers=device.threads)
 
