@@ -56,7 +56,7 @@ def _best_ring(gains: Floats) -> Ints:
     for total in totals[-2:0:-1]:
         options = total[path[-1] + moves[:, None], np.arange(count)] - costs[..., 0]
         path.append(path[-1] + moves[options.argmax(axis=0)])
-    return np.stack(path[::-1][RAYS // 4 : -RAYS // 4], axis=1) - np.int64(2)
+    return np.asarray(np.transpose(path[::-1][RAYS // 4 : -RAYS // 4]) - 2)
 
 
 def areas(radii: Floats) -> Floats:

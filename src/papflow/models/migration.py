@@ -18,7 +18,8 @@ from papflow.models.folder import Manifest
 from papflow.networks.graph import Builder
 from papflow.specs.recipes import Blend, Limits
 
-NORMAL_SD = 3.5  # format 1 kept no normal cells' logits; this is their spread in a study of CRIC
+# Format 1 kept no normal cells' logits. They spread by 1.1 in CRIC's fields, and more elsewhere.
+NORMAL_SD = 1.5
 SMOOTHING = 0.6  # places
 
 
