@@ -56,7 +56,7 @@ def screener_making(screened: Screening) -> str:
     log, runs = screened.training, screened.limits.values()
     start = "from the starter's weights" if log.from_starter else "from scratch"
     why = f", as the starter knows {log.shared:,} of the study's images" * bool(log.shared)
-    text = f"Its small network was trained for {log.steps:,} steps {start}{why}."
+    text = f"The screener's network was trained for {log.steps:,} steps {start}{why}."
     if closer := sum(bool(one.blend) for one in runs):
         some = f" in {closer} of {len(runs)} runs" * (closer < len(runs))
         text += (
