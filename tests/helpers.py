@@ -22,6 +22,9 @@ from papflow.data.samples import build_samples
 from papflow.io.store import Index, Store, StoreWriter
 from papflow.specs.steps import ListSamples
 
+slow = pytest.mark.skipif(
+    "PAPFLOW_TEST_SLOW" not in os.environ, reason="PAPFLOW_TEST_SLOW is not set"
+)
 COLOURS = {"NILM": (90, 150, 200), "HSIL": (200, 110, 90)}
 
 

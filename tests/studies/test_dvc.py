@@ -20,6 +20,7 @@ from tests.helpers import (
     predictions_of,
     rows_of,
     save,
+    slow,
     texture,
     tiny_methods,
 )
@@ -115,6 +116,7 @@ def test_an_old_commit_gives_its_own_results_and_a_newer_setting_the_newer(repo)
     repo("dvc checkout --force")
 
 
+@slow
 def test_a_queued_experiment_finds_untracked_data_and_trains_nothing(repo):
     repo("dvc exp run --queue -n queued -S methods.small.classify.trees=3")
     assert repo.ran("dvc exp run --run-all") == FROM_CLASSIFY
@@ -174,7 +176,7 @@ def test_a_commit_records_the_data_that_its_results_came_from(repo, monkeypatch)
     repo("dvc remove images.dvc --outs")
 
 
-@pytest.mark.parametrize("place", ["data/lab", "../outside"])
+@pytest.mark.parametrize("place", ["data/lab", pytest.param("../outside", marks=slow)])
 def test_results_follow_the_images(repo, place):
     data = repo.root / place
     if not data.exists():

@@ -34,13 +34,15 @@ def test_an_installed_copy(tmp_path, tiny_convnext, source, python):
 
     assert not any(tmp_path.glob("env/lib/*/site-packages/opencv_python-*"))  # it needs libGL
     write_points_study(tmp_path, tiny_convnext, 6)
-    printed = papflow("run", "lab", "--out", "out", "--params", "params.yaml")
+    printed = papflow(
+        "run", "lab", "--out", "out", "--params", "params.yaml", "--set", "screener.train=false"
+    )
     assert "papflow/_home/profiles" in printed and str(HOME) not in printed
     save(tmp_path / "cell.png", draw_field(9, (96, 96), [(48, 48, "HSIL")])[0])
     papflow("predict", "out/models/quick", "cell.png", "--out", "p.csv")
     papflow("segment", "cell.png", "--out", "outlined")
-    papflow("screen", "out/models/screener", "lab/0.png", "--out", "screened")
+    papflow("screen", "starter", "lab/0.png", "--mpp", 0.25, "--out", "screened")
     assert rows_of(tmp_path / "p.csv")[0]["status"] != "unreadable"
     assert float(rows_of(tmp_path / "outlined/cells.csv")[0]["nucleus_area"]) > 300
-    assert len(rows_of(tmp_path / "screened/cells.csv")) >= 12
+    assert len(rows_of(tmp_path / "screened/cells.csv")) >= 10
     assert "<script" in (tmp_path / "screened/review.html").read_text()

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 import yaml
 
+from papflow.imaging.fingerprint import fingerprints, known
 from papflow.io.images.read import read_image
 from papflow.specs.params import HOME, read, validate
-from papflow.specs.recipes import STARTER
-from tests.helpers import command, quick_methods, rows_of, save, write_rows, write_slide
+from papflow.specs.recipes import SEEN, STARTER
+from tests.helpers import command, quick_methods, rows_of, save, slow, write_rows, write_slide
 
 
 def test_it_is_small_and_its_card_gives_credit():
@@ -93,6 +94,14 @@ def test_blood_and_ink_are_no_cells(screened):
     assert screened["blood.bmp"]["flagged"] == "0"
 
 
+def test_it_knows_its_own_images_at_another_size_and_no_others(labels, real_data):
+    own = [cv2.resize(read_image(file), (1388, 1040)) for file in list(labels)[::12]]
+    others = [read_image(file) for file in sorted(real_data.glob("lbc/*/*.jpg"))[::40]]
+    seen = known([*map(fingerprints, own + others)], np.load(STARTER / SEEN))
+    assert seen.tolist() == [True] * len(own) + [False] * len(others)
+
+
+@slow
 def test_a_study_of_its_own_images_starts_from_scratch(labels, tmp_path, tiny_convnext):
     rows = [["image", "x", "y", "label"]]
     mixed = [f for f, own in labels.items() if len({r["bethesda_system"] for r in own}) == 2]
