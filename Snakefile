@@ -29,6 +29,7 @@ include: "rules/networks.smk"
 include: "rules/classify.smk"
 include: "rules/segment.smk"
 include: "rules/screen.smk"
+include: "rules/cases.smk"
 include: "rules/results.smk"
 
 

@@ -14,6 +14,7 @@ stages:
       - results/models: { persist: true }
       - results/report.html: { persist: true }
       - results/predictions.csv: { persist: true }
+      - results/cases.csv: { persist: true }
       - results/external.csv: { persist: true }
       - results/outlines.csv: { persist: true }
       - results/detections.csv: { persist: true }

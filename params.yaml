@@ -41,6 +41,16 @@ methods:
     pca: {variance: 1}
     classify: {heads: [discriminant], c: [0.0001, 0.0003, 0.001, 0.003]}
 
+  cases: # when the labels are diagnoses of slides or patients; makes a screener
+    cases: {start: starter, sensitivity: 0.95}
+    sizes: [64]
+    networks:
+      convnext:
+        backbone: hf://timm/convnext_tiny.fb_in22k/model.safetensors
+        pixels: imagenet
+        outputs: [stages.0.blocks.2, stages.1.blocks.2, stages.2.blocks.2]
+        pool: [centre]
+
   progressive: # the paper at full size; needs a GPU
     runs: 1
     sizes: [224, 512, 1024]

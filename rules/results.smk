@@ -27,6 +27,7 @@ rule evaluate:
         refusals=made_by("refusals"),
         segmenters=made_by("score_segmenter"),
         screener=made_by("detector", "score_screener"),
+        cases=made_by("fit_cases", "case_baselines"),
     output:
         study.output("evaluate"),
     log:
@@ -87,7 +88,7 @@ rule report:
     """Draw the plots and write report.html."""
     input:
         evaluation=made_by("evaluate"),
-        pictures=made_by("explain"),
+        pictures=made_by("explain", "explain_cases"),
         training=made_by("finetune"),
         segmenters=made_by("score_segmenter"),
     output:

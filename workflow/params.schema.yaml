@@ -159,6 +159,13 @@ properties:
               default: [svm, forest]
             c: {type: array, minItems: 1, items: {type: number, exclusiveMinimum: 0}, default: [0.0001, 0.001, 0.01, 0.1, 1]}
             trees: {type: integer, minimum: 1, default: 300}
+        cases:
+          type: [object, "null"]
+          additionalProperties: false
+          default: null
+          properties:
+            start: {enum: [starter, stain], default: starter}
+            sensitivity: {type: number, minimum: 0.5, maximum: 1, default: 0.95}
         compare:
           type: array
           default: []

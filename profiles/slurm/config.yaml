@@ -15,6 +15,7 @@ set-resources:
   augment: {runtime: 240}
   measure: {runtime: 120}
   classify: {runtime: 240}
+  fit_cases: {runtime: 240}
   # These use a GPU.
   check_card: {runtime: 30}
   activations: {runtime: 240}
@@ -24,6 +25,8 @@ set-resources:
   score_segmenter: {runtime: 60}
   detector: {runtime: 240}
   score_screener: {runtime: 240}
+  find_cells: {runtime: 120}
+  case_baselines: {runtime: 240}
   external: {runtime: 240}
   explain: {runtime: 60}
 slurm-init-seconds-before-status-checks: 5

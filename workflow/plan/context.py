@@ -1,5 +1,6 @@
 """What every part of the plan draws on."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -42,6 +43,14 @@ class Context(Graph):
     def shown(self, backbone: str) -> str:
         """Reports and model cards hold no path."""
         return "local weights" if self.weights(backbone) else backbone
+
+    def as_shown(self, method: Method) -> Method:
+        """With only the networks that it uses."""
+        networks = {
+            label: replace(network, backbone=self.shown(network.backbone))
+            for label, network in method.used_networks.items()
+        }
+        return replace(method, networks=networks, runs=len(tested(self.runs(method.runs))))
 
 
 def tested(runs: list[Run]) -> list[Run]:

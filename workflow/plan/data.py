@@ -11,7 +11,8 @@ from workflow.plan.context import Context
 def opening_steps(settings: Settings, gpu: bool) -> list[Inputs]:
     """Only a look at the card and at the data can tell whether they have changed."""
     training = any(settings.methods[name].finetune for name in settings.run)
-    samples = ListSamples(settings.data, replace(settings.split, runs=None), settings.seed)
+    split = replace(settings.split, runs=None)
+    samples = ListSamples(settings.data, split, settings.seed, bool(settings.case_methods))
     return [CheckCard(training), samples] if gpu else [samples]
 
 

@@ -78,12 +78,8 @@ class PlannedMethod:
         return steps.ModelFolder(shipped, self.name, self._as_it_took_effect(), recipe)
 
     def _as_it_took_effect(self) -> Method:
-        study, method = self.study, self.method
-        networks = {
-            label: replace(network, backbone=study.shown(network.backbone))
-            for label, network in method.used_networks.items()
-        }
-        method = replace(method, networks=networks, runs=len(tested(self.runs)))
+        study = self.study
+        networks = (method := study.as_shown(self.method)).networks
         method = replace(
             method, sizes=study.sizes(method), views=study.views(method) if networks else 1
         )

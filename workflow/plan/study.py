@@ -1,9 +1,11 @@
 """The whole study: its methods, baselines, segmenters and screener, then scores, models, report."""
 
 from papflow.specs.dataset import Audit
+from papflow.specs.errors import PapflowError
 from papflow.specs.settings import Settings
-from papflow.specs.steps import About, Evaluate, Report
+from papflow.specs.steps import About, CaseResults, Evaluate, Report
 from workflow.engine.keys import Plan
+from workflow.plan.cases import PlannedCases
 from workflow.plan.classify import Refusing, plan_method
 from workflow.plan.context import Context
 from workflow.plan.results import PlannedMethod, leak_test
@@ -13,18 +15,28 @@ from workflow.plan.segment import segmenter_folder, segmenter_scores, unets
 
 def plan_study(settings: Settings, audit: Audit) -> Plan:
     study, dataset = Context(settings, audit), audit.dataset
+    of_fields = [name for name in settings.run if name not in settings.case_methods]
+    if of_fields and dataset.slides:
+        raise PapflowError(
+            f"The data has {dataset.slides:,} whole slides, and {of_fields[0]} classifies fields. "
+            "Run only the method cases, or list the slides in data.ignore."
+        )
     most_runs = max((study.runs(settings.methods[name].runs) for name in settings.run), key=len)
     baselines = {
         name: plan_method(study, name, settings.methods[name], most_runs)[-1]
         for name in ("colour", "probe")
     }
     refusing = Refusing(study, baselines["probe"], most_runs)
-    methods = [PlannedMethod(study, name, refusing) for name in settings.run]
+    methods = [PlannedMethod(study, name, refusing) for name in of_fields]
+    of_cases = [PlannedCases(study, name) for name in settings.case_methods]
     networks = unets(study)
     segmenters = segmenter_scores(study, networks)
-    lead, screening = methods[0], None
+    screening, cases = None, None
     if settings.screener.train and dataset.screenable:
-        screening = PlannedScreener(study, lead)
+        screening = PlannedScreener(study, methods[0])
+    if of_cases:
+        fitted = {one.name: one.fitted.path for one in of_cases}
+        cases = CaseResults(fitted, of_cases[0].baselines(), of_cases[0].cohort.sensitivity)
 
     scored = Evaluate(
         methods=[method.results() for method in methods],
@@ -33,21 +45,24 @@ def plan_study(settings: Settings, audit: Audit) -> Plan:
         refusals=refusing.step.path,
         segmenters=segmenters,
         screener=screening.results if screening else None,
+        cases=cases,
         dataset=dataset,
         seed=study.seed,
     )
-    columns = ["sample", "path", "group", "unit", "patient", "y", "fold", "files"]
+    columns = ["sample", "path", "group", "unit", "case", "case_name", "y", "fold", "files"]
     columns += ["external"] if dataset.external else []
     columns += ["across", "down"] if dataset.crop else []
     evaluate = study.add(scored, "", columns)
 
     about = About(dataset, evaluate.path, study.seed, audit.digest, audit.headline_versions)
-    report = Report(about, [method.pictures() for method in methods], segmenters)
+    pictures = [one.pictures() for one in methods], [one.pictures() for one in of_cases]
+    report = Report(about, *pictures, segmenters)
     published = {evaluate: "", study.add(report, "", ["y", "fold"]): ""}
     for method in methods:
-        published[study.add(method.model(about), method.name, ["fold"], 2e8)] = (
+        published[study.add(method.model(about), method.name, ["case", "y", "fold"], 2e8)] = (
             f"models/{method.name}"
         )
+    published |= {one.model(about): f"models/{one.name}" for one in of_cases}
     if screening:
         published[screening.folder(about)] = "models/screener"
     if networks:

@@ -24,7 +24,10 @@ def _scale(text: str) -> object:
 
 
 Data = Annotated[
-    str, typer.Argument(help="A folder, a sample sheet, demo, sipakmed, lbc, herlev or cric.")
+    str,
+    typer.Argument(
+        help="A folder, a sample sheet, demo, demo-cases, sipakmed, lbc, herlev or cric."
+    ),
 ]
 Changes = Annotated[
     list[str] | None,
@@ -46,19 +49,24 @@ ParamsFile = Annotated[
 
 
 @app.command()
-def check(data: Data, settings: Changes = None, params: ParamsFile = None) -> None:
+def check(
+    data: Data, method: Methods = None, settings: Changes = None, params: ParamsFile = None
+) -> None:
     """Count and audit a data set, without training anything."""
     from papflow.commands.launch import settle
     from papflow.data import audit
     from papflow.data.samples import build_samples
+    from papflow.data.sources import has_slides
     from papflow.specs.steps import ListSamples
 
-    study = settle(data, [], settings or [], params)
-    samples = build_samples(ListSamples(study.data, study.split, study.seed), hardware.cores())
+    study = settle(data, method or [], settings or [], params)
+    diagnoses = bool(study.case_methods) or (not method and has_slides(study.data))
+    inputs = ListSamples(study.data, study.split, study.seed, diagnoses)
+    samples = build_samples(inputs, hardware.cores())
     print(audit.describe(samples, study.split.by))
     if samples.problems:
         raise PapflowError(audit.refusal(samples))
-    print("The data is ready to use.")
+    print(f"The data is ready to use{', with --method cases' * diagnoses}.")
 
 
 @app.command()
@@ -97,26 +105,38 @@ def fetch(method: Methods = None, settings: Changes = None, params: ParamsFile =
 @app.command()
 def predict(
     model: Annotated[Path, typer.Argument(help="A model folder, such as results/models/METHOD.")],
-    images: Images,
+    images: Annotated[list[Path], typer.Argument(help="Files, folders or sample sheets.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     mpp: Scale = None,
     force_mpp: Force = False,
     device: DeviceName = "auto",
 ) -> None:
     """Classify new images with a trained model."""
-    from papflow.data.inputs import find_images
+    from papflow.data.inputs import GivenScale, find_images
+    from papflow.inference import patients
     from papflow.inference.predict import Model
     from papflow.inference.table import require_ours, write_predictions
     from papflow.runtime.parallel import one_thread_each
     from papflow.runtime.progress import Progress
+    from papflow.screen.cases import find_case_files, is_sheet
 
     loaded = Model(model, device=device)
     require_ours(out)
-    files, skipped = find_images(images)
+    given, by_case = GivenScale(mpp, force_mpp), patients.table_beside(out)
+    if any(map(is_sheet, images)):
+        require_ours(by_case, patients.FIRST + patients.LAST)
+        listed, skipped = find_case_files(images)
+        files = {one.file: GivenScale(one.mpp, True) if one.mpp else given for one in listed}
+    else:
+        listed, (found, skipped) = [], find_images(images)
+        files = dict.fromkeys(found, given)
     with one_thread_each():
-        answers = list(Progress(len(files), print).over(loaded.stream(files, mpp, force_mpp)))
+        answers = list(Progress(len(files), print).over(loaded.scaled(files.items())))
     write_predictions(out, loaded.classes, zip(files, answers, strict=True))
     _wrote(out, Counter(answer.status for answer in answers), skipped)
+    if listed:
+        patients.write_patients(by_case, loaded, list(zip(listed, answers, strict=True)))
+        print(f"Wrote {by_case}, with a result for each case.")
 
 
 @app.command()
@@ -152,7 +172,9 @@ def segment(
 
 @app.command()
 def screen(
-    model: Annotated[str, typer.Argument(help="starter, or a study's models/screener.")],
+    model: Annotated[
+        str, typer.Argument(help="starter, or a study's models/screener or models/cases.")
+    ],
     scans: Annotated[list[Path], typer.Argument(help="Fields, slides, folders or sample sheets.")],
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     mpp: Scale = None,

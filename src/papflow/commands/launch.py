@@ -12,7 +12,7 @@ from papflow.specs.params import HOME, override, read, validate
 from papflow.specs.records import plain
 from papflow.specs.settings import Settings
 
-NAMED_SOURCES = {"demo", "sipakmed", "lbc", "herlev", "cric"}
+NAMED_SOURCES = {"demo", "demo-cases", "sipakmed", "lbc", "herlev", "cric"}
 
 
 def settle(data: str, methods: list[str], assignments: list[str], file: Path | None) -> Settings:

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
+from papflow.data.cases import Cases, grades_of
 from papflow.data.samples import SampleSet
 from papflow.imaging.measure import CELL_SIDE
 from papflow.specs.dataset import ClassCount, Dataset, Duplicates
@@ -68,7 +69,15 @@ def summarise(samples: SampleSet, split_by: str) -> Dataset:
         ],
         not_used=Counter(reason for _, reason in samples.ignored + samples.left_out),
         notes=samples.notes + _advice(samples),
+        slides=int(table["is_slide"].sum()),
+        cases=_case_counts(samples) if samples.diagnoses else [],
     )
+
+
+def _case_counts(samples: SampleSet) -> list[int]:
+    table, classes = samples.table, samples.classes
+    cases = Cases.of(table["case"].to_numpy(), grades_of(table["y"].to_numpy(), classes.normal))
+    return [int((cases.y == grade).sum()) for grade in range(len(classes.abnormal) + 1)]
 
 
 def _advice(samples: SampleSet) -> list[str]:
@@ -90,7 +99,15 @@ def _advice(samples: SampleSet) -> list[str]:
             "No screener is trained: that needs a split by group, with normal and abnormal "
             "cells in every part."
         )
-    if table["mpp"].any() and not table["mpp"].all():
+    if samples.diagnoses:
+        if several := (table.groupby("case")["label"].nunique() > 1).sum():
+            notes.append(f"{several:,} patients have several diagnoses. The worst one counts.")
+        if unscaled := (table["mpp"] == 0).sum():
+            notes.append(
+                f"{unscaled:,} files have no microns per pixel, so their scale is estimated from "
+                "their cells. If you know it, set data.mpp."
+            )
+    elif table["mpp"].any() and not table["mpp"].all():
         notes.append("Some images have no microns per pixel, so all are measured in pixels.")
     if not 0 < len(samples.classes.abnormal) < len(samples.classes.names):
         notes.append(
@@ -129,6 +146,7 @@ def describe(samples: SampleSet, split_by: str, most: int = 20) -> str:
             mark = "  abnormal" if name in known.abnormal else ""
             rows += [f"{name:{width}}  {count.images:6}  {count.groups:6}{mark}"]
         lines += [f"  {row}" for row in first_few(rows, 40)]
+        lines += _case_lines(known, len(samples.cells))
         sizes = samples.table["unit"].value_counts()
         lines += [f"{len(sizes)} groups; the smallest has {sizes.min()}, the largest {sizes.max()}"]
         if "fold" in known.folds:
@@ -154,6 +172,17 @@ def describe(samples: SampleSet, split_by: str, most: int = 20) -> str:
     lines += listed("Ignored", [f"{count} × {reason}" for reason, count in ignored.items()])
     lines += listed("Left out", [f"{path}: {reason}" for path, reason in samples.left_out])
     return "\n".join(lines)
+
+
+def _case_lines(known: Dataset, labelled: int) -> list[str]:
+    if not (known.cases and known.graded):
+        return []
+    counts = ", ".join(
+        f"{n:,} {name}" for name, n in zip(known.case_classes, known.cases, strict=True)
+    )
+    files = f"{known.slides:,} slides and {known.images - known.slides:,} fields"
+    cells = f"; {labelled:,} of their cells have labels" * bool(labelled)
+    return [f"For the method cases, {sum(known.cases):,} cases of {files}: {counts}{cells}"]
 
 
 def _copies_line(rows: pd.DataFrame) -> str:

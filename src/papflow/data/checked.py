@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from papflow.data.table import Table
-from papflow.imaging.windows import around
+from papflow.imaging.windows import around, glimpse
 from papflow.io.arrays import Pixels
 from papflow.io.files import digest_of, file_digest
 from papflow.io.images.masks import read_mask
@@ -43,6 +43,7 @@ class StudyImage:
     zoom: float
     crop: int
     mpp: float  # after the zoom; 0 if it is not known
+    is_slide: bool
 
     def scan(self) -> Scan:
         return open_scan(_unchanged(self.location, self.content))
@@ -51,6 +52,8 @@ class StudyImage:
         if self.crop:
             scan = self.scan().in_plane(self.plane)
             return around(scan, self.zoom, self.across, self.down, self.crop)
+        if self.is_slide:
+            return glimpse(self.scan())
         return read_image(_unchanged(self.location, self.content))
 
 
@@ -70,6 +73,12 @@ def images_of(table: Table, external: bool = False) -> list[StudyImage]:
     names = ["external." * external + field.name for field in fields(StudyImage)]
     columns = table.columns("external" if external else "digest", names)
     return [*map(StudyImage, *(column.tolist() for column in columns))]
+
+
+def located(table: Table, contents: list[str]) -> list[Path]:
+    """For a step that has these digests in its key."""
+    files = table.locations()
+    return [_unchanged(files[one], one) for one in contents]
 
 
 def masks_of(table: Table) -> list[TrueMask]:

@@ -13,14 +13,14 @@ from papflow.data.samples import SampleSet
 from papflow.data.table import FILE
 from papflow.io.arrays import Array
 from papflow.io.files import digest_of
-from papflow.specs.dataset import Audit
+from papflow.specs.dataset import Audit, ScanKey
 
 _HEADLINE = ["tensorflow", "keras", "onnxruntime", "scikit-learn", "imaug", "statsmodels"]
 
 
 def write_table(folder: Path, samples: SampleSet, split_by: str) -> Audit:
     arrays = _arrays(samples.table) | _arrays(samples.external, "external.")
-    arrays |= _arrays(audit.file_list(samples), "files.")
+    arrays |= _arrays(audit.file_list(samples), "files.") | _arrays(samples.cells, "cells.")
     np.savez(folder / FILE, allow_pickle=False, **arrays)
 
     # Where the data lies is left out, so that moving it or cloning the study reruns nothing.
@@ -33,9 +33,16 @@ def write_table(folder: Path, samples: SampleSet, split_by: str) -> Audit:
     versions = installed_versions()
     headline = {name: versions[name] for name in _HEADLINE if name in versions}
     dataset = audit.summarise(samples, split_by)
-    return Audit(
-        dataset, columns, content[:16], versions, {"papflow": papflow.__version__} | headline
-    )
+    headline = {"papflow": papflow.__version__} | headline
+    return Audit(dataset, columns, content[:16], versions, headline, _scans(samples))
+
+
+def _scans(samples: SampleSet) -> list[ScanKey]:
+    rows = (row for table in (samples.table, samples.external) for row in table.to_dict("records"))
+    return [
+        ScanKey(row["content"], row["mpp"] or None, row["is_slide"], row["pixels"])
+        for row in (rows if samples.diagnoses else [])
+    ]
 
 
 def _arrays(table: pd.DataFrame, prefix: str = "") -> dict[str, Array]:

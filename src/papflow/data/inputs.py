@@ -1,13 +1,16 @@
 """The images that a command was given, and their scale."""
 
+import contextlib
 import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from papflow.data.listing import companion, find_masks
 from papflow.io.files import walk
-from papflow.io.images.scan import Scan
+from papflow.io.images.read import open_image
+from papflow.io.images.scan import Scan, UnreadableError
 from papflow.specs.errors import PapflowError
 
 
@@ -30,6 +33,27 @@ class GivenScale:
                 f"For {len(other):,} of the files, a scale of their own ({other[0]:g} microns per "
                 "pixel in the first) was used in place of --mpp. If it is wrong, add --force-mpp."
             )
+
+
+class Header(NamedTuple):
+    slide: bool
+    pixels: int
+
+
+def distinct_scans(files: list[Path]) -> dict[Path, Header | None]:
+    """All but the further files of a slide that has several. One that cannot be read has none."""
+    tiles = {file.with_suffix("") for file in files if file.suffix.lower() == ".mrxs"}
+    headers: dict[Path, Header | None] = {}
+    series, parts = set(), set[Path]()
+    for file in (file for file in files if file.parent not in tiles):
+        headers[file] = None
+        with contextlib.suppress(UnreadableError):
+            parts |= (scan := open_image(file)).parts
+            headers[file] = Header(scan.is_slide, scan.width * scan.height)
+            if scan.series and (scan.series, file.parent) in series:
+                parts.add(file)
+            series.add((scan.series, file.parent))
+    return {file: header for file, header in headers.items() if file not in parts}
 
 
 def find_images(inputs: list[Path]) -> tuple[dict[Path, Path], int]:

@@ -12,7 +12,7 @@ import numpy as np
 from papflow.data import checked, duplicates
 from papflow.data.listing import Entry
 from papflow.imaging import measure
-from papflow.imaging.windows import around
+from papflow.imaging.windows import around, glimpse
 from papflow.io.arrays import Pixels
 from papflow.io.files import atomic, digest_of, file_digest, read_json
 from papflow.io.images.masks import read_mask, require_right_way_out
@@ -30,6 +30,7 @@ class Inspection:
     mpp: float | None
     height: int
     width: int
+    pixels: int  # of the whole file
     contrast: float
     sharpness: float
     dark_centre: bool
@@ -66,7 +67,7 @@ def _stamp(file: Path | None) -> object:
 
 def _window(entry: Entry) -> list[float]:
     plane = [entry.plane] if entry.plane >= 0 else []
-    return [*entry.point, entry.zoom, entry.crop, *plane] if entry.point else []
+    return [*entry.point, entry.zoom, entry.crop, *plane] if entry.point else [-1] * entry.is_slide
 
 
 def _look(entry: Entry) -> Inspection | str:
@@ -75,6 +76,8 @@ def _look(entry: Entry) -> Inspection | str:
         if entry.point:
             scan = open_scan(entry.file)
             image = around(scan.in_plane(entry.plane), entry.zoom, *entry.point, entry.crop)
+        elif entry.is_slide:
+            image = glimpse(scan := open_scan(entry.file))
         else:
             image = (scan := open_image(entry.file)).whole()
         if entry.mask:
@@ -87,13 +90,14 @@ def _look(entry: Entry) -> Inspection | str:
     content, thumbnail = checked.content(entry.file), duplicates.thumbnail(image)
     return Inspection(
         content=content,
-        digest=digest_of([content, _window(entry)]) if entry.point else content,
+        digest=digest_of([content, _window(entry)]) if _window(entry) else content,
         mask_digest=file_digest(entry.mask) if entry.mask else "",
         has_mask=all(regions[1:]),
         bits=scan.bits,
         mpp=scan.mpp,
         height=image.shape[0],
         width=image.shape[1],
+        pixels=scan.width * scan.height,
         # Rounded, so that another processor's last digits give the same keys.
         contrast=round(contrast, 1),
         sharpness=round(sharpness, 2),

@@ -67,8 +67,8 @@ LAYOUTS = [
 ]
 
 
-def list_folder(root: Path, unit: str, ignore: list[str]) -> Listing:
-    listing = Listing("class folders")
+def list_folder(root: Path, unit: str, ignore: list[str], slides: bool) -> Listing:
+    listing = Listing("class folders", slides)
     found = listing.files_below(root, ignore)
     paths = [path for path in found if not listing.set_aside(path, ignore)]
     masks = find_masks(paths)
@@ -89,7 +89,8 @@ def list_folder(root: Path, unit: str, ignore: list[str]) -> Listing:
     if not listing.entries and not listing.problems:
         raise PapflowError(
             f"{root} holds no class folders with images. Give each class a folder of JPEG, PNG, "
-            "BMP or TIFF files, or name a sample sheet with the columns image and label."
+            "BMP or TIFF files, or name a sample sheet with the columns image and label. For "
+            "whole slides, choose the method cases."
         )
     for layout in LAYOUTS:
         if _adopt(listing, layout):

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 from papflow.io.files import walk
-from papflow.io.images.formats import ARCHIVE_SUFFIXES, SCAN_SUFFIXES, SUFFIXES
+from papflow.io.images.formats import ARCHIVE_SUFFIXES, SCAN_SUFFIXES, SLIDE_SUFFIXES, SUFFIXES
 
 _PART = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[_ -]?(?:set|data|images))?", re.I)
 _SYSTEM = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
@@ -17,6 +17,7 @@ _NOTES |= {".pdf", ".doc", ".docx", ".odt", ".ods", ".rtf", ".ppt", ".pptx", ".h
 _NOTES |= {".dvc", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".log", ".db", ".md5", ".sha256"}
 _NOTES |= {".py", ".r", ".sh", ".groovy", ".ipynb", ".lnk", ".qpproj", ".qpdata", ".ndpa", ".xmp"}
 UNLISTED = "this folder cannot be opened; check its permissions"
+A_SLIDE = "a whole slide, from which only the method cases learns"
 _MASK_FOLDER = re.compile(r"(.*[_ -])?(masks?|outlines?|segmentations?|ground.?truth)", re.I)
 _MASK_NAME = re.compile(r"(.+?)[_ .-](?:mask|seg|outline)|(\d+-\d+-\d+)-d", re.I)
 
@@ -38,11 +39,13 @@ class Entry:
     added: int = 0  # its place in data.add, from 1
     zoom: float = 1.0
     crop: int = 0  # the side of the square around the point, after the zoom
+    is_slide: bool = False  # a whole one, with a diagnosis
 
 
 @dataclass
 class Listing:
     layout: str
+    slides: bool = False  # whether its labels may be those of whole slides
     entries: list[Entry] = field(default_factory=list)
     grades: dict[str, int] = field(default_factory=dict)  # of the classes, if known; 0 is normal
     added: set[str] = field(default_factory=set)  # labels that only data.add brings
@@ -71,8 +74,10 @@ class Listing:
             self.ignored.append((printable(path), reason))
         elif path.suffix.lower() in ARCHIVE_SUFFIXES:
             self.left_out.append((printable(path), "an archive, which is not unpacked"))
-        elif path.suffix.lower() not in (SCAN_SUFFIXES if self.points else SUFFIXES):
-            slides = ", nor a kind of slide that is read" * self.points
+        elif path.suffix.lower() in SLIDE_SUFFIXES and not (self.points or self.slides):
+            self.left_out.append((printable(path), A_SLIDE))
+        elif path.suffix.lower() not in SCAN_SUFFIXES:
+            slides = ", nor a kind of slide that is read" * (self.points or self.slides)
             self.left_out.append((printable(path), f"not a JPEG, PNG, BMP or TIFF file{slides}"))
         elif printable(path) != path.as_posix():
             self.problems.append(f"{printable(path)}: its name is not Unicode text; rename it")

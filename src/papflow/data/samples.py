@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from papflow.data import groups
+from papflow.data import diagnoses, groups
 from papflow.data.classes import settle_classes
 from papflow.data.duplicates import duplicate_sets
 from papflow.data.folds import assign_folds
@@ -35,6 +35,8 @@ class SampleSet:
     group_level: str = "image"
     fixed: bool = False
     moved: int = 0  # images that could not keep their earlier fold
+    diagnoses: bool = False  # the labels are of cases
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)  # and these of a few of their cells
     notes: list[str] = field(default_factory=list)  # these name no file and no patient
 
 
@@ -46,9 +48,13 @@ def build_samples(
 ) -> SampleSet:
     """The present split is added to `history`."""
     data = inputs.data
-    listings = [list_source(data.source, data)]
-    for source in data.add:
-        add_source(listings[0], list_source(source, data))
+    listings, of_cells = [list_source(data.source, data, inputs.diagnoses)], []
+    for more in (list_source(source, data, inputs.diagnoses) for source in data.add):
+        if inputs.diagnoses and more.points:
+            of_cells.append(more)
+            listings[0].problems += more.problems
+        else:
+            add_source(listings[0], more)
     notes = []
     if pattern := data.group_pattern:
         listings[0].problems += [
@@ -56,7 +62,7 @@ def build_samples(
             for path in apply_pattern(listings[0], pattern)
         ]
     if data.external:
-        listings.append(list_source(data.external, data))
+        listings.append(list_source(data.external, data, inputs.diagnoses))
         if pattern and (missed := apply_pattern(listings[1], pattern)):
             notes.append(
                 f"{len(missed)} external images have no id by data.group_pattern, so they were "
@@ -64,6 +70,8 @@ def build_samples(
             )
     elif data.holdout_site is not None:
         listings.append(_hold_out(listings[0], str(data.holdout_site)))
+    for listing in listings if inputs.diagnoses else []:
+        diagnoses.settle_slides(listing)
     listings[0].problems += settle_ids([entry for one in listings for entry in one.entries])
     classes = settle_classes(listings, data.classes)
     listed = sum(len(listing.entries) for listing in listings)
@@ -80,6 +88,7 @@ def build_samples(
         [item for listing in listings for item in listing.ignored],
         [item for listing in listings for item in listing.left_out],
         list(dict.fromkeys(item for listing in listings for item in listing.problems)),
+        diagnoses=inputs.diagnoses,
         notes=notes,
     )
     if len(table) < listed and len(set(samples.table.get("label", []))) < len(classes[0].names):
@@ -89,7 +98,12 @@ def build_samples(
         samples.problems.append(f"A study needs two classes or more, and the data has: {found}")
     elif len(samples.table):
         samples.group_level = groups.level(samples.table, listings[0].parent_level)
-        _add_groups(samples.table, samples.classes.names)
+        _add_groups(samples.table, samples.classes.names, inputs.diagnoses)
+        if inputs.diagnoses:
+            labels = of_cells, samples.table, classes[0], data.classes
+            samples.cells, unused = diagnoses.cell_labels(*labels)
+            samples.left_out += unused
+            samples.problems += diagnoses.unlearnable(classes[0], inputs.split.by)
         dealing = inputs, [] if history is None else history
         outcome = assign_folds(samples.table, listings[0].grades, samples.group_level, *dealing)
         samples.fixed, samples.moved = outcome.fixed, outcome.moved
@@ -145,9 +159,11 @@ def _table(
     return table
 
 
-def _add_groups(table: pd.DataFrame, names: list[str]) -> None:
+def _add_groups(table: pd.DataFrame, names: list[str], diagnoses: bool) -> None:
     table["unit"] = groups.link_groups(table)
     table["group"] = groups.name_groups(table, table["unit"].to_numpy())
+    table["case"] = groups.link_cases(table, diagnoses)
+    table["case_name"] = groups.name_groups(table, table["case"].to_numpy())
     table["y"] = table["label"].map({name: i for i, name in enumerate(names)})
 
 
@@ -169,4 +185,4 @@ def _check_external(samples: SampleSet, classes: Classes) -> None:
                 "if two labs merely use the same ids, give one lab's ids a prefix"
             )
         return
-    _add_groups(samples.external, classes.names)
+    _add_groups(samples.external, classes.names, samples.diagnoses)

@@ -86,9 +86,11 @@ def _folded(path: PurePath) -> tuple[str, ...]:
     return tuple(unicodedata.normalize("NFC", part).casefold() for part in path.parts)
 
 
-def list_sheet(sheet: Path, ignore: list[str], ids_in_names: bool = False) -> Listing:
+def list_sheet(
+    sheet: Path, ignore: list[str], ids_in_names: bool = False, slides: bool = False
+) -> Listing:
     table = read_sheet(sheet)
-    listing, unused = Listing("sample sheet"), list(table.others)
+    listing, unused = Listing("sample sheet", slides), list(table.others)
     if not ids_in_names:
         listing.problems += [f"{sheet.name}: {doubt}" for doubt in doubts(table, screening=False)]
     decimal = decimal_marks({*table.column("x").values(), *table.column("y").values()})

@@ -1,19 +1,22 @@
 """From `data.source` to a listing: the demo, a public set, a sheet or a folder."""
 
+import inspect
 import math
 import os
 import re
 import shutil
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
 
-from papflow.data import demo, public
+from papflow.data import demo, demo_cases, public
 from papflow.data.case_folders import group_by_folder
 from papflow.data.geojson import list_geojson
 from papflow.data.ids import clean_id, fold_case
+from papflow.data.inputs import distinct_scans
 from papflow.data.layouts import list_folder
 from papflow.data.listing import Listing, companion, unwanted
 from papflow.data.sheet import SHEET_SUFFIXES, NoHeaderError, is_only_text, read_sheet
@@ -24,23 +27,34 @@ from papflow.specs.errors import PapflowError
 from papflow.specs.settings import DataSettings
 
 SAME_CELL = 16  # px
+DEMOS: dict[str, Callable[[Path], None]] = {
+    "demo": demo.write_demo,
+    "demo-cases": demo_cases.write_cases,
+}
 
 
-def list_source(source: str, data: DataSettings) -> Listing:
+def list_source(source: str, data: DataSettings, slides: bool = False) -> Listing:
     path = _locate(source)
     if path.is_dir():
         path = _sheet_in(path, data.ignore) or path
     if path.is_dir() and (listing := list_geojson(path, data.ignore)):
         group_by_folder(listing, labels_are_folders=False)
     elif path.is_dir():
-        listing = list_folder(path, data.unit, data.ignore)
+        listing = list_folder(path, data.unit, data.ignore, slides)
     elif path.suffix.lower() in SHEET_SUFFIXES:
-        listing = list_sheet(path, data.ignore, ids_in_names=bool(data.group_pattern))
+        listing = list_sheet(path, data.ignore, bool(data.group_pattern), slides)
     else:
         raise PapflowError(f"{path} is not a folder or a sheet. Save a sheet as CSV or XLSX.")
-    if source == "demo":
+    if source in DEMOS:
         listing.layout = "synthetic demo"
     return listing
+
+
+def has_slides(data: DataSettings) -> bool:
+    """Whether any label is that of a whole slide."""
+    listing = list_source(data.source, data, slides=True)
+    files = [entry.file for entry in listing.entries if not entry.point]
+    return any(header and header.slide for header in distinct_scans(files).values())
 
 
 def add_source(listing: Listing, more: Listing) -> None:
@@ -77,26 +91,26 @@ def add_source(listing: Listing, more: Listing) -> None:
 
 
 def _locate(source: str) -> Path:
-    if source == "demo":
-        return _demo()
+    if source in DEMOS:
+        return _demo(source)
     if source in public.SETS:
         return public.fetch(source)
     if not (path := user_path(source)).exists():
         raise PapflowError(
             f"The data '{source}' does not exist. Give a folder, a sample sheet, or one of: "
-            f"demo, {', '.join(public.SETS)}."
+            f"{', '.join([*DEMOS, *public.SETS])}."
         )
     return path
 
 
-def _demo() -> Path:
-    folder = user_cache() / f"demo-{file_digest(Path(demo.__file__))[:8]}"
+def _demo(name: str) -> Path:
+    folder = user_cache() / f"{name}-{file_digest(Path(inspect.getfile(DEMOS[name])))[:8]}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             scratch = folder.with_suffix(".partial")
             shutil.rmtree(scratch, ignore_errors=True)
-            demo.write_demo(scratch)
+            DEMOS[name](scratch)
             scratch.rename(folder)
     return folder
 

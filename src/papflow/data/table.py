@@ -26,6 +26,15 @@ class Table:
         with np.load(self.file) as table:
             return [table[name] for name in names]
 
+    def locations(self) -> dict[str, str]:
+        """Each file by its digest, the external ones too. Where files lie is in no key."""
+        with np.load(self.file) as table:
+            names = [name for name in ("external.content", "content") if name in table]
+            columns = ((table[name], table[name.replace("content", "location")]) for name in names)
+            return {
+                str(key): str(file) for pair in columns for key, file in zip(*pair, strict=True)
+            }
+
     def partition(self, run: Run) -> Partition:
         return partition(self["fold"], run)
 

@@ -6,11 +6,12 @@ from dataclasses import astuple, fields
 from pathlib import Path
 from typing import NamedTuple
 
-from papflow.evaluate.results import Pair, PairedTest, Results, Scores, Tasks
+from papflow.evaluate.results import Diagnoses, Pair, PairedTest, Results, Scores, Tasks
 from papflow.io.files import write_json
 from papflow.io.tables import write_csv
 
 _HEADLINE = ["accuracy", "balanced_accuracy", "macro_f1", "mcc", "auc", "ece"]
+_AT_A_GRADE = ["auc", "sensitivity", "specificity", "cleared"]
 _FIGURE = ["metric", "value", "low", "high"]
 
 
@@ -24,7 +25,7 @@ class _Label(NamedTuple):
 
 
 def write_metrics(path: Path, results: Results) -> None:
-    metrics = {}
+    metrics = _case_metrics(results.diagnoses) if results.diagnoses else {}
     for name, method in results.methods.items():
         values = _headline(results.scores[name])
         if external := method.external:
@@ -38,8 +39,29 @@ def write_metrics(path: Path, results: Results) -> None:
                 "screener_specificity": 1 - normal.flagged.value,
                 "screener_unlabelled_flags": screened.unlabelled_flagged / screened.fields,
             }
-        metrics[name] = {key: round(v, 6) for key, v in values.items() if math.isfinite(v)}
-    write_json(path, metrics)
+        metrics[name] = values
+    finite = {
+        name: {key: round(v, 6) for key, v in values.items() if math.isfinite(v)}
+        for name, values in metrics.items()
+    }
+    write_json(path, finite)
+
+
+def _case_metrics(diagnoses: Diagnoses) -> dict[str, dict[str, float]]:
+    metrics = {}
+    for name, method in diagnoses.methods.items():
+        metrics[name] = values = {"false_flags": method.false_flags.value}
+        for test, every in [("", diagnoses.scores), ("external_", diagnoses.external)]:
+            if scores := every.get(name):
+                values |= {test + key: scores.grades.overall[key].value for key in _HEADLINE}
+                sides = [("abnormal_", scores.boundaries[0])]
+                sides += [("high_grade_", one) for one in scores.boundaries if one.high_grade]
+                values |= {
+                    test + side + key: getattr(one, key).value
+                    for side, one in sides
+                    for key in _AT_A_GRADE
+                }
+    return metrics
 
 
 def _headline(tasks: Tasks) -> dict[str, float]:
@@ -82,16 +104,39 @@ def write_tables(folder: Path, results: Results) -> None:
             for name, estimate in [("found", row.found), ("flagged", row.flagged)]
         )
         write_csv(folder / "screening.csv", ["cells", "count", *_FIGURE], shares)
+    if diagnoses := results.diagnoses:
+        sides = [("out of fold", name, one.boundaries) for name, one in diagnoses.scores.items()]
+        sides += [
+            ("out of fold", f"{name} alone", own) for name, own in diagnoses.shortcuts.items()
+        ]
+        sides += [("external", name, one.boundaries) for name, one in diagnoses.external.items()]
+        figures = (
+            [test, name, one.name, one.cases, key, *getattr(one, key)]
+            for test, name, boundaries in sides
+            for one in boundaries
+            for key in _AT_A_GRADE
+        )
+        write_csv(
+            folder / "diagnoses.csv", ["test", "method", "or_worse", "count", *_FIGURE], figures
+        )
 
 
 def write_plots(folder: Path, results: Results) -> None:
     """One file a method, in the shapes that DVC's plot templates take."""
-    for name, method in results.methods.items():
-        cells = _cells(results.scores[name]["image"])
+    plotted = [
+        (name, results.scores[name]["image"], one.reliability)
+        for name, one in results.methods.items()
+    ]
+    if own := results.diagnoses:
+        plotted += [
+            (name, own.scores[name].grades, one.reliability) for name, one in own.methods.items()
+        ]
+    for name, scores, reliability in plotted:
+        cells = _cells(scores)
         rows = ((label, predicted) for label, predicted, count in cells for _ in range(count))
         write_csv(folder / f"confusion/{name}.csv", ["label", "predicted"], rows)
         columns = ["confidence", "accuracy", "images"]
-        write_csv(folder / f"reliability/{name}.csv", columns, method.reliability)
+        write_csv(folder / f"reliability/{name}.csv", columns, reliability)
 
 
 def _cells(scores: Scores) -> Iterator[tuple[str, str, int]]:
@@ -100,6 +145,11 @@ def _cells(scores: Scores) -> Iterator[tuple[str, str, int]]:
 
 
 def _all_scores(results: Results) -> Iterator[tuple[_Label, Scores]]:
+    if own := results.diagnoses:
+        for test, every in [("out of fold", own.scores), ("external", own.external)]:
+            yield from (
+                (_Label(test, name, "diagnoses", "case"), one.grades) for name, one in every.items()
+            )
     for name, tasks in results.scores.items():
         for task, scores in tasks.items():
             yield _Label("out of fold", name, "headline", task), scores
@@ -118,6 +168,8 @@ def _all_scores(results: Results) -> Iterator[tuple[_Label, Scores]]:
 
 
 def _all_pairs(results: Results) -> Iterator[Pair]:
+    for pair in results.diagnoses.pairs if results.diagnoses else []:
+        yield Pair(pair.first, f"{pair.second}, by case", pair.test)
     yield from results.pairs
     for name, method in results.methods.items():
         for variant in method.variants:

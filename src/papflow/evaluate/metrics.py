@@ -57,13 +57,32 @@ def score(tested: Predictions, seed: int) -> Scores:
     )
 
 
-def mean_with_interval(values: Floats, groups: Array, seed: int) -> list[Estimate]:
-    """The mean of each column."""
+def mean_with_interval(
+    values: Floats, groups: Array, seed: int, counts: Ints | None = None
+) -> list[Estimate]:
+    """The mean of each column. `counts` says how many things each row stands for."""
     group = np.unique(groups, return_inverse=True)[1]
-    sums = np.column_stack([np.bincount(group, column) for column in values.T])
-    sizes = np.bincount(group)[:, None]
+    counts = np.ones(len(group), int) if counts is None else counts
+    sums = np.column_stack([np.bincount(group, column * counts) for column in values.T])
+    sizes = np.bincount(group, counts)[:, None]
     draws = np.concatenate([(w @ sums) / (w @ sizes) for w in _weights(len(sizes), seed)])
     return [_estimate(column) for column in draws.T]
+
+
+def cleared(scores: Floats, worse: Bools, kept: float, groups: Array, seed: int) -> Estimate:
+    """The share of the other rows below the highest threshold that keeps so many `worse` ones."""
+    if worse.all() or not worse.any():
+        return Estimate(np.nan, np.nan, np.nan)
+    group = np.unique(groups, return_inverse=True)[1]
+    order = np.flatnonzero(worse)[np.argsort(-scores[worse], kind="stable")]
+    draws = []
+    for weights in (w[:, group] for w in _weights(group.max() + 1, seed)):
+        reached = weights[:, order].cumsum(axis=1)
+        least = scores[order][(reached >= kept * reached[:, -1:] - 1e-9).argmax(axis=1)]
+        others = weights[:, ~worse] * np.where(reached[:, -1:], 1, np.nan)
+        with np.errstate(invalid="ignore"):
+            draws.append((others * (scores[~worse] < least[:, None])).sum(1) / others.sum(1))
+    return _estimate(np.concatenate(draws), group[~worse])
 
 
 def _weights(groups: int, seed: int) -> Iterator[Floats]:

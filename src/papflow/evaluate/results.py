@@ -7,7 +7,7 @@ from typing import NamedTuple
 from papflow.io.files import read_json
 from papflow.specs.recipes import Limits
 from papflow.specs.records import typed
-from papflow.specs.training import DetectorLog
+from papflow.specs.training import CasesLog, DetectorLog
 
 FILE = "evaluation.json"
 
@@ -29,7 +29,7 @@ class Scores:
     per_class: list[dict[str, Estimate]]  # each class against the rest
 
 
-# By task: "image" or "patient", for all classes, and with " binary" for normal or abnormal.
+# By task: "image", or "patient", "slide" or "case", for all classes, and with " binary" for normal or abnormal.
 Tasks = dict[str, Scores]
 
 
@@ -155,6 +155,45 @@ class Screening:
 
 
 @dataclass
+class Boundary:
+    """A grade or worse, against the milder ones."""
+
+    name: str
+    high_grade: bool
+    cases: int
+    missed: int
+    auc: Estimate
+    sensitivity: Estimate  # these two at the thresholds that the runs fixed
+    specificity: Estimate
+    cleared: Estimate  # the milder cases below the threshold that keeps 95% of these test cases
+
+
+@dataclass
+class CaseScores:
+    grades: Scores
+    boundaries: list[Boundary]
+
+
+@dataclass
+class CaseMethod:
+    log: CasesLog
+    false_flags: Estimate  # among the cells of normal cases
+    roc: list[Roc]
+    reliability: list[ReliabilityBin]
+
+
+@dataclass
+class Diagnoses:
+    sensitivity: float
+    empty: int  # test cases with no cells
+    scores: dict[str, CaseScores]  # of the methods that learn from diagnoses, and then all others
+    methods: dict[str, CaseMethod]
+    pairs: list[Pair]
+    shortcuts: dict[str, list[Boundary]]
+    external: dict[str, CaseScores]
+
+
+@dataclass
 class Results:
     scores: dict[str, Tasks]  # of the methods, and then the baselines
     methods: dict[str, MethodScores]
@@ -163,6 +202,7 @@ class Results:
     segmenters: dict[str, list[Overlap]]
     refusals: list[Refused]
     screening: Screening | None
+    diagnoses: Diagnoses | None = None
 
 
 def read_results(folder: Path) -> Results:

@@ -7,11 +7,11 @@ import numpy as np
 
 from papflow.data.table import Table
 from papflow.evaluate.overlap import FIGURES
+from papflow.evaluate.patients import TestedCases
 from papflow.evaluate.study import Evaluation, predictions_in
 from papflow.io.arrays import Array, Floats
 from papflow.io.tables import write_csv
 from papflow.io.vectors import read_vectors
-from papflow.specs.steps import ScreenerResults
 
 Columns = dict[str, Array]
 
@@ -50,10 +50,32 @@ def write_rows(folder: Path, study: Evaluation) -> None:
     outlines = [_outlines(name, path, table) for name, path in inputs.segmenters.items()]
     header = ["segmenter", "sample", "path", "nucleus_to_cell", *FIGURES]
     _write(folder / "outlines.csv", header, outlines)
-    detections = [_detections(inputs.screener, table)] if inputs.screener else []
+    found = [inputs.screener.folder] if inputs.screener else []
+    found += [*inputs.cases.methods.values()][:1] if inputs.cases else []
+    detections = [_detections(one, table) for one in found]
     _write(folder / "detections.csv", ["path", "x", "y", "p_abnormal", "flagged"], detections)
     header = ["path", "status", "reason", "sample", "fold"]
     _write(folder / "files.csv", header, [{name: table[f"files.{name}"] for name in header}])
+
+
+def write_cases(path: Path, study: Evaluation, tested: dict[str, TestedCases]) -> None:
+    table, cases, classes = study.table, study.patients.cases, np.array(study.patients.classes)
+    by_class, parts = [f"p_{name}" for name in classes], []
+    names = {"case": table["case_name"], "fold": table["fold"], "sample": table["sample"]}
+    for method, (own, p, referred) in tested.items():
+        parts.append(
+            _named("method", method, p)
+            | {name: column[cases.first_row[own]] for name, column in names.items()}
+            | {"label": classes[cases.y[own]]}
+            | {"predicted": np.where(np.isnan(p[:, 0]), "", classes[p.argmax(axis=1)])}
+            | dict(zip(by_class, p.T, strict=True))
+            | {"referred": np.full(len(p), "") if referred is None else referred}
+        )
+    _write(
+        path,
+        ["method", "case", "fold", "label", "predicted", *by_class, "referred", "sample"],
+        parts,
+    )
 
 
 def _named(column: str, name: str, like: Array) -> Columns:
@@ -67,8 +89,8 @@ def _outlines(name: str, folder: Path, table: Table) -> Columns:
     return columns | dict(zip(FIGURES, saved["figures"].T, strict=True))
 
 
-def _detections(screener: ScreenerResults, table: Table) -> Columns:
-    found = read_vectors(screener.folder / "found.parquet")
+def _detections(folder: Path, table: Table) -> Columns:
+    found = read_vectors(folder / "found.parquet")
     place = {"path": table["path"][found["field"]], "x": found["across"], "y": found["down"]}
     return found | place | {"flagged": found["flagged"].astype(bool)}
 

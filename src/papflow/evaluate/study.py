@@ -13,7 +13,8 @@ from papflow.evaluate.curves import reliability, roc
 from papflow.evaluate.metrics import score
 from papflow.evaluate.overlap import by_class
 from papflow.evaluate.paired import compare
-from papflow.evaluate.predictions import Predictions, by_patient, normal_or_not
+from papflow.evaluate.patients import Patients
+from papflow.evaluate.predictions import Predictions, normal_or_not
 from papflow.evaluate.screening import screening
 from papflow.io.arrays import Array, Floats, Ints
 from papflow.io.files import read_json
@@ -49,11 +50,14 @@ class Evaluation:
         self.headlines = {one.name: votes_in(one.sizes[-1].classify) for one in inputs.methods}
         baselines = {name: votes_in(folder) for name, folder in inputs.baselines.items()}
         self.compared = self.headlines | baselines
+        self.patients = Patients(table, self.dataset)
+        compared = self.compared.items() if self.patients.answerable else ()
+        self.by_case = {name: self.patients.pool(*tested) for name, tested in compared}
 
     def score_all(self) -> results.Results:
         inputs = self.inputs
         return results.Results(
-            scores={name: self._tasks(tested) for name, tested in self.compared.items()},
+            scores={name: self._tasks(name) for name in self.compared},
             methods={method.name: self._method(method) for method in inputs.methods},
             pairs=[
                 results.Pair(a, b, self._compare(self.compared[a], self.compared[b]))
@@ -77,13 +81,10 @@ class Evaluation:
     def _score(self, tested: Tested) -> results.Scores:
         return score(self._of(tested), self.seed)
 
-    def _tasks(self, tested: Tested) -> results.Tasks:
-        tasks = {"image": self._of(tested)}
-        # Split by image, a patient's images are scored by several runs that all trained on her.
-        if self.dataset.split_level == "patient" and (
-            pooled := by_patient(tasks["image"], self.table["patient"][tested.rows])
-        ):
-            tasks["patient"] = pooled
+    def _tasks(self, method: str) -> results.Tasks:
+        tasks = {"image": self._of(self.compared[method])}
+        if self.by_case and self.dataset.split_level not in ("image", "parent image"):
+            tasks[self.dataset.case_unit] = self.patients.predictions(self.by_case[method])
         tasks |= {f"{name} binary": normal_or_not(one) for name, one in tasks.items() if one.graded}
         return {name: score(one, self.seed) for name, one in tasks.items()}
 
@@ -159,10 +160,9 @@ class Evaluation:
 
     def _refusals(self) -> list[results.Refused]:
         refused = read_json(self.inputs.refusals / "refused.json")
-        tested = np.unique(np.concatenate([one.rows for one in self.headlines.values()]))
-        reasons = np.array([refused.get(str(row), "") for row in tested])
-        rows = []
-        for k, name in enumerate(self.dataset.classes):
+        tested = np.unique([row for one in self.headlines.values() for row in one.rows.tolist()])
+        reasons, rows = np.array([refused.get(str(row), "") for row in tested]), []
+        for k, name in enumerate(self.dataset.classes if self.headlines else []):
             own = reasons[self.y[tested] == k].tolist()
             counts = map(own.count, ("blank", "blurred", "unfamiliar"))
             rows.append(results.Refused(name, len(own), *counts))

@@ -7,9 +7,13 @@ from papflow.imaging.resize import scale_to
 from papflow.io.arrays import Pixels
 from papflow.io.images.scan import Scan
 
+GLIMPSE = 1024  # px
 
-def window(scan: Scan, zoom: float, x: int, y: int, width: int, height: int) -> Pixels:
-    """A box of the scan as it would be if enlarged by `zoom`. Past its edges it is mirrored."""
+
+def window(
+    scan: Scan, zoom: float, x: int, y: int, width: int, height: int, *, mirrored: bool = True
+) -> Pixels:
+    """A box of the scan as if enlarged by `zoom`. Past its edges it is mirrored, or else grey."""
     cuts, pads, sizes = [], [], []
     for start, length, whole in [(x, width, scan.width), (y, height, scan.height)]:
         side = max(1, round(whole * zoom))
@@ -22,9 +26,27 @@ def window(scan: Scan, zoom: float, x: int, y: int, width: int, height: int) -> 
         sizes.append(high - low)
     (left, wide), (top, tall) = cuts
     pixels = scale_to(scan.read(left, top, wide, tall, zoom), *sizes)
-    return np.asarray(cv2.copyMakeBorder(pixels, *pads[1], *pads[0], cv2.BORDER_REFLECT))
+    border = cv2.BORDER_REFLECT if mirrored else cv2.BORDER_CONSTANT
+    return np.asarray(cv2.copyMakeBorder(pixels, *pads[1], *pads[0], border, value=(128,) * 3))
 
 
-def around(scan: Scan, zoom: float, x: float, y: float, side: int) -> Pixels:
+def around(scan: Scan, zoom: float, x: float, y: float, side: int, *, mirrored: bool = True) -> Pixels:
     """The square around a point, which is given in the scan's own pixels."""
-    return window(scan, zoom, round(x * zoom) - side // 2, round(y * zoom) - side // 2, side, side)
+    left, top = (round(place * zoom) - side // 2 for place in (x, y))
+    return window(scan, zoom, left, top, side, side, mirrored=mirrored)
+
+
+def glimpse(scan: Scan) -> Pixels:
+    """The busiest of nine fields, which stands for a slide in the audits.
+
+    An overview would not do, as those of liquid-based slides all show the same disc.
+    """
+    width, height = min(GLIMPSE, scan.width), min(GLIMPSE, scan.height)
+    fields = (
+        window(
+            scan, 1, (scan.width - width) * x // 4, (scan.height - height) * y // 4, width, height
+        )
+        for x in (2, 1, 3)
+        for y in (2, 1, 3)
+    )
+    return max(fields, key=lambda field: field[::8, ::8].std(axis=(0, 1)).sum())

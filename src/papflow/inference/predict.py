@@ -39,6 +39,7 @@ class Model:
         """`device` is "auto", for a GPU if there is one, or "cpu"."""
         self._model = read_classifier(Path(folder))
         self.classes, self.abnormal = self._model.classes, self._model.abnormal
+        self.case_share = self._model.case_share
         chosen = choose_device(device, threads or hardware.cores())
         self._classifier = Classifier(self._model.recipe, chosen)
 
@@ -55,7 +56,10 @@ class Model:
         if isinstance(images, str | os.PathLike) or getattr(images, "ndim", 0) == 3:
             raise PapflowError("Give a list of images, even for one: model.predict([image]).")
         scale = GivenScale(mpp, force_mpp)
-        answers = self._classifier.assess(images, lambda image: _read(image, scale))
+        return self.scaled((image, scale) for image in images)
+
+    def scaled(self, images: Iterable[tuple[PathOrPixels, GivenScale]]) -> Iterator[Prediction]:
+        answers = self._classifier.assess(images, lambda pair: _read(*pair))
         return (self._decide(*answer) for answer in answers)
 
     def _decide(self, p: Floats | None, reason: str) -> Prediction:

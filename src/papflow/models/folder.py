@@ -12,7 +12,7 @@ Manifest = dict[str, Any]  # model.json as it is stored; models/formats.py gives
 _MADE_BY = {
     "classifier": "Name a study's models/METHOD.",
     "segmenter": "A study of cells with masks leaves one in models/segmenter.",
-    "screener": "Name starter, or the models/screener of a study of labelled points.",
+    "screener": "Name starter, or a study's models/screener or models/cases.",
 }
 
 

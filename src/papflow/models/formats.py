@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from papflow.classify.patients import USUAL_SHARE
 from papflow.io.images.scan import MPP_RANGE
 from papflow.models.folder import Manifest, NewFolder, read_manifest
 from papflow.specs.errors import PapflowError
@@ -43,6 +44,7 @@ class ClassifierModel:
     classes: list[str]
     abnormal: list[str]
     uncertain_below: float
+    case_share: float  # of a patient's images, that decide her result
     recipe: ClassifierRecipe
 
 
@@ -56,14 +58,17 @@ class SegmenterModel:
 class ScreenerModel:
     checksum: str
     recipe: ScreenerRecipe
-    abnormal_flagged: float  # shares of the labelled cells in its test fields
+    abnormal_flagged: float | None  # shares of its test cells; the first needs labels of cells
     normal_flagged: float
 
 
 def read_classifier(folder: Path) -> ClassifierModel:
     saved = read_manifest(folder, "classifier")
     recipe = _read_recipe(folder, saved["recipe"])
-    return ClassifierModel(saved["classes"], saved["abnormal"], saved["uncertain_below"], recipe)
+    share = saved["recipe"].get("case_share", USUAL_SHARE)
+    return ClassifierModel(
+        saved["classes"], saved["abnormal"], saved["uncertain_below"], share, recipe
+    )
 
 
 def read_segmenter(folder: Path) -> SegmenterModel:
@@ -100,31 +105,42 @@ def read_screener(folder: Path) -> ScreenerModel:
         classifier=_read_recipe(folder, own) if limits.blend else None,
         classes=classes,
         limits=limits,
+        extractors=[_read_extractor(folder, one) for one in own.get("cell_extractors", [])],
+        head=folder / own["case_head"] if "case_head" in own else None,
         **{key: own[key] for key in ("crop", "mpp", "normal")},
     )
-    return ScreenerModel(saved["checksum"], recipe, flagged["all abnormal"], flagged["all normal"])
+    return ScreenerModel(
+        saved["checksum"], recipe, flagged.get("all abnormal"), flagged["all normal"]
+    )
+
+
+def _read_extractor(folder: Path, saved: Manifest) -> Extractor:
+    networks = [folder / name for name in saved.get("stages", [])]
+    return Extractor(**{key: saved[key] for key in saved.keys() - {"stages"}}, networks=networks)
 
 
 def _read_recipe(folder: Path, saved: Manifest) -> ClassifierRecipe:
-    def extractor(one: Manifest) -> Extractor:
-        networks = [folder / name for name in one.get("stages", [])]
-        return Extractor(**{key: one[key] for key in one.keys() - {"stages"}}, networks=networks)
-
     return ClassifierRecipe(
-        extractors=[extractor(one) for one in saved["extractors"]],
+        extractors=[_read_extractor(folder, one) for one in saved["extractors"]],
         projection=folder / saved["projection"],
         head=folder / saved["head"],
-        refusal_extractors=[extractor(one) for one in saved["gate_extractors"]],
+        refusal_extractors=[_read_extractor(folder, one) for one in saved["gate_extractors"]],
         refusal_limits=folder / saved["gate"],
     )
 
 
 def write_classifier(
-    path: Path, name: str, method: Method, recipe: ClassifierRecipe, origin: Origin
+    path: Path,
+    name: str,
+    method: Method,
+    recipe: ClassifierRecipe,
+    case_share: float,
+    origin: Origin,
 ) -> None:
     folder = NewFolder(path)
     about = _about(origin) | {"method": plain(method) | {"name": name}}
-    about |= {"uncertain_below": UNCERTAIN_BELOW, "recipe": _write_recipe(folder, recipe)}
+    saved = _write_recipe(folder, recipe) | {"case_share": case_share}
+    about |= {"uncertain_below": UNCERTAIN_BELOW, "recipe": saved}
     folder.finish("classifier", about, origin.card)
 
 
@@ -139,10 +155,13 @@ def write_segmenter(path: Path, network: Path, origin: Origin) -> None:
 def write_screener(
     path: Path, method: object, recipe: ScreenerRecipe, seen: Path, figures: object, origin: Origin
 ) -> None:
-    """`method` is that of the closer look, and `seen` holds its training images' fingerprints."""
+    """`method` is that of its features, and `seen` has the fingerprints of its detector's images."""
     folder = NewFolder(path)
     assert isinstance(recipe.detector, Path)
     saved = _write_recipe(folder, recipe.classifier) if recipe.classifier else {}
+    if recipe.head:
+        saved["cell_extractors"] = _write_extractors(folder, "cells", recipe.extractors)
+        saved["case_head"] = folder.take(recipe.head, "cases.npz")
     saved |= {
         "detector": folder.take(recipe.detector, DETECTOR),
         "seen": folder.take(seen, SEEN),
@@ -152,6 +171,7 @@ def write_screener(
         "limits": plain(recipe.limits),
     }
     about = _about(origin) | {"method": plain(method), "recipe": saved, "figures": plain(figures)}
+    about["classes"] = recipe.classes
     folder.finish("screener", about, origin.card)
 
 
@@ -167,18 +187,19 @@ def _about(origin: Origin) -> Manifest:
     }
 
 
-def _write_recipe(folder: NewFolder, recipe: ClassifierRecipe) -> Manifest:
-    def extractors(prefix: str, every: list[Extractor]) -> list[Manifest]:
-        saved = [plain(one) for one in every]
-        for number, own in enumerate(saved, start=1):
-            paths = map(Path, own.pop("networks"))
-            own["stages"] = [folder.take(path, f"{prefix}{number}-{path.name}") for path in paths]
-        return saved
+def _write_extractors(folder: NewFolder, prefix: str, every: list[Extractor]) -> list[Manifest]:
+    saved = [plain(one) for one in every]
+    for number, own in enumerate(saved, start=1):
+        paths = map(Path, own.pop("networks"))
+        own["stages"] = [folder.take(path, f"{prefix}{number}-{path.name}") for path in paths]
+    return saved
 
+
+def _write_recipe(folder: NewFolder, recipe: ClassifierRecipe) -> Manifest:
     return {
         "projection": folder.take(recipe.projection, "projection.npz"),
         "head": folder.take(recipe.head, "head.npz"),
         "gate": folder.take(recipe.refusal_limits, "gate.npz"),
-        "extractors": extractors("network", recipe.extractors),
-        "gate_extractors": extractors("gate", recipe.refusal_extractors),
+        "extractors": _write_extractors(folder, "network", recipe.extractors),
+        "gate_extractors": _write_extractors(folder, "gate", recipe.refusal_extractors),
     }

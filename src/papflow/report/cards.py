@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from papflow.evaluate.results import Results, Screening
 from papflow.models.formats import Counts
-from papflow.report import terms
+from papflow.report import diagnoses, terms
 from papflow.report.methods import describe_method, describe_study, provenance
 from papflow.report.verdict import (
     findings,
@@ -15,7 +15,7 @@ from papflow.report.verdict import (
     segmenter_lines,
 )
 from papflow.specs.dataset import Dataset
-from papflow.specs.steps import ModelFolder, ScreenerFolder, Shipped
+from papflow.specs.steps import CaseModel, ModelFolder, ScreenerFolder, Shipped
 
 
 def _held_out(counts: Counts) -> str:
@@ -103,6 +103,29 @@ def screener_card(model: ScreenerFolder, screened: Screening, counts: Counts) ->
     more = [terms.STARTER] * screened.training.from_starter
     more += [f"Data: {model.nuclei_credit}"] if model.nuclei_credit else []
     return _page(parts, shipped, more)
+
+
+def case_card(model: CaseModel, results: Results, cases: Counts) -> str:
+    dataset, name, own = model.shipped.about.dataset, model.name, results.diagnoses
+    assert own
+    parts = [
+        f"# {name}",
+        "A papflow screener that has learnt from the diagnoses of cases: it flags the cells that "
+        "look abnormal in fields and slides, and gives each case a probability of each grade. It "
+        "is for research, and is not a medical device. Run it with `papflow screen THIS_FOLDER "
+        "FIELDS_OR_SLIDES --out DIR`.",
+        "## Grades, in order",
+        "\n".join(f"- {grade}" for grade in dataset.case_classes),
+        "## Fitting",
+        f"{diagnoses.making(name, model.method, own)} This model was fitted on "
+        f"{cases.train + cases.validation:,} cases, and its probabilities take the grades for as "
+        f"common as they were there. {_held_out(cases)}",
+        "## How well it does",
+        describe_study(dataset),
+        diagnoses.headline(name, dataset, own),
+        "\n".join(f"- {one.text}" for one in diagnoses.findings(name, dataset, results)),
+    ]
+    return _page(parts, model.shipped, [terms.STARTER])
 
 
 def _classes(dataset: Dataset) -> str:

@@ -9,7 +9,7 @@ from papflow.evaluate.results import Results
 from papflow.imaging.data_url import picture
 from papflow.io.arrays import Ints
 from papflow.io.files import read_json
-from papflow.report import methods, plots, verdict, words
+from papflow.report import diagnoses, methods, plots, verdict, words
 from papflow.report.explanation import Explanation
 from papflow.specs.records import typed
 from papflow.specs.steps import MethodPictures, Report
@@ -46,16 +46,23 @@ class MethodSection:
 
 
 def render(inputs: Report, results: Results, y: Ints, fold: Ints) -> str:
-    pages = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
     here = Path(__file__)
-    return pages.from_string(here.with_suffix(".html").read_text(encoding="utf-8")).render(
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(here.parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return pages.get_template("page.html").render(
         style=here.with_suffix(".css").read_text(encoding="utf-8"),
         about=inputs.about,
         dataset=inputs.about.dataset,
         results=results,
         methods=[MethodSection(one, results) for one in inputs.methods],
+        cases=inputs.cases,
+        drivers={one.name: read_json(one.explain / "outcomes.json") for one in inputs.cases},
+        diagnoses=diagnoses,
         overlays={name: _overlays(folder) for name, folder in inputs.segmenters.items()},
         y=y,
         first_test=fold == 0,

@@ -78,20 +78,22 @@ def segmenter_lines(results: Results) -> list[str]:
 def findings(name: str, dataset: Dataset, results: Results) -> Iterator[Finding]:
     """The rest of the verdict."""
     tasks = results.scores[name]
-    if dataset.synthetic:
-        yield Finding(
-            "These images are synthetic. The figures show only that the pipeline runs.", True
-        )
+    yield from synthetic(dataset)
     # Counts for cut-out cells would be taken for the screener's.
     if "image binary" in tasks and not results.screening:
         yield Finding(f"It {_flagged(tasks['image binary'])}.")
-    yield from _classes(tasks["image"])
-    yield from _leakage(dataset, results.leak)
+    yield from weak_classes(tasks["image"], "images")
+    yield from leakage(dataset, results.leak)
     yield from _baselines(name, results)
-    yield from _few_groups(tasks["image"], dataset.group_level)
+    yield from few_groups(tasks["image"], dataset.group_level)
     yield from external_findings(name, results) or [
         Finding("No external set was scored. Expect less at another laboratory.")
     ]
+
+
+def synthetic(dataset: Dataset) -> list[Finding]:
+    text = "These images are synthetic. The figures show only that the pipeline runs."
+    return [Finding(text, True)] * dataset.synthetic
 
 
 def _flagged(binary: Scores) -> str:
@@ -108,17 +110,19 @@ def _untested(scores: Scores) -> str:
     return " or ".join(f"'{name}'" for name, groups in counts if not groups)
 
 
-def _classes(scores: Scores) -> Iterator[Finding]:
+def weak_classes(scores: Scores, things: str) -> Iterator[Finding]:
     if absent := _untested(scores):
-        yield Finding(f"No test image is {absent}, so how often that is missed is not known.", True)
+        yield Finding(
+            f"No test {things[:-1]} is {absent}, so how often that is missed is not known.", True
+        )
     recall = [(one["sensitivity"].value, k) for k, one in enumerate(scores.per_class)]
     worst, k = min(pair for pair in recall if math.isfinite(pair[0]))
     if worst < 0.7:
-        text = f"Only {percent(worst)} of '{scores.classes[k]}' images were recognised."
+        text = f"Only {percent(worst)} of '{scores.classes[k]}' {things} were recognised."
         yield Finding(text, True)
 
 
-def _leakage(dataset: Dataset, leak: dict[str, Scores]) -> Iterator[Finding]:
+def leakage(dataset: Dataset, leak: dict[str, Scores]) -> Iterator[Finding]:
     level, group = dataset.split_level, dataset.group_level
     if level == "image" and group != "image":
         text = f"Images of one {group} were on both sides of the split"
@@ -151,7 +155,7 @@ def _baselines(name: str, results: Results) -> Iterator[Finding]:
                 yield Finding(f"{text}. This data does not show that {name} is any better.", True)
 
 
-def _few_groups(scores: Scores, level: str) -> Iterator[Finding]:
+def few_groups(scores: Scores, level: str) -> Iterator[Finding]:
     def counted(groups: int) -> str:
         return f"{groups} {level}{'s' * (groups > 1)}"
 
@@ -194,9 +198,9 @@ def external_findings(name: str, results: Results) -> list[Finding]:
     return found
 
 
-def summary(dataset: Dataset, results: Results) -> str:
+def summary(dataset: Dataset, results: Results) -> list[str]:
     """For the terminal."""
-    lead, lines = next(iter(results.methods)), screening_lines(results.screening)
+    lines = screening_lines(results.screening)
     for name in results.methods:
         overall = results.scores[name]["image"].overall
         balanced, f1 = (percent(overall[key].value) for key in ("balanced_accuracy", "macro_f1"))
@@ -205,7 +209,7 @@ def summary(dataset: Dataset, results: Results) -> str:
             f"  Balanced accuracy {balanced}, macro-F1 {f1}.",
         ]
         lines += [f"  {one.text}" for one in external_findings(name, results) if not one.caution]
-    cautions = [*findings(lead, dataset, results)]
+    cautions = [one for lead in [*results.methods][:1] for one in findings(lead, dataset, results)]
     cautions += [one for name in results.methods for one in external_findings(name, results)]
     lines += segmenter_lines(results) + [f"Caution: {one.text}" for one in cautions if one.caution]
-    return "\n".join(dict.fromkeys(lines))
+    return lines

@@ -63,6 +63,7 @@ function openCase(index) {
       `${plural(one.readable, "readable cell")}, ${one.flagged} flagged`,
       one.unclear && `${one.unclear.toLocaleString("en")} unclear`,
       one.adequacy,
+      one.predicted && `likeliest ${one.predicted} (${percent(Math.max(...one.p))}), ${one.referred ? "above" : "below"} the threshold for referral`,
       one.mpp && `${one.mpp.toPrecision(2)} µm a pixel (${one.scale || "stated"})`,
     ].filter(Boolean).join(" · ");
   $("reason").textContent = one.reason && `${one.status === "ranked" ? "Take care" : "Cannot assess"}: ${one.reason}.`;

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,7 +45,7 @@ class Search:
         if not self.journal:
             return Cells.none(classes)
         with np.load((folder / self.journal).with_suffix(".npz")) as saved:
-            return Cells(**saved)
+            return Cells(**saved, features=np.empty((len(saved["peak"]), 0), np.float16))
 
     def scan(self) -> Scan:
         scan = open_scan(Path(self.file))
@@ -54,8 +55,15 @@ class Search:
 
 
 class Batch:
-    def __init__(self, screener: Screener, model: str, scale: GivenScale, folder: Path) -> None:
-        self.screener, self.scale, self.folder = screener, scale, folder
+    def __init__(
+        self,
+        screener: Screener,
+        model: str,
+        scale: GivenScale,
+        folder: Path,
+        say: Callable[[str], None],
+    ) -> None:
+        self.screener, self.scale, self.folder, self.say = screener, scale, folder, say
         code = [file_digest(file) for file in sorted(Path(papflow.__file__).parent.rglob("*.py"))]
         self.version = [code, model]
         self._telling = threading.Lock()
@@ -63,7 +71,7 @@ class Batch:
     def search(self, files: list[CaseFile]) -> list[Search]:
         self.folder.mkdir(exist_ok=True)
         total = sum(one.pixels for one in files)
-        self.progress = Progress(total, lambda text: print(text, flush=True), every=10)
+        self.progress = Progress(total, self.say, every=10)
         searches, failures = [], 0
         with one_thread_each():
             for slide, alike in itertools.groupby(files, lambda one: one.slide):
@@ -71,9 +79,9 @@ class Batch:
                 for search in in_threads(self._search, alike, workers=workers, ahead=4):
                     searches.append(search)
                     if search.problem and (failures := failures + 1) <= MOST_NAMED:
-                        print(f"Cannot read {search.path}: {search.problem}.", flush=True)
+                        self.say(f"Cannot read {search.path}: {search.problem}.")
         if failures > MOST_NAMED:
-            print(f"Cannot read {failures - MOST_NAMED:,} more files.")
+            self.say(f"Cannot read {failures - MOST_NAMED:,} more files.")
         return searches
 
     def _search(self, given: CaseFile) -> Search:
@@ -100,8 +108,12 @@ class Batch:
                     self.progress.advance(given.pixels / len(tiles), f"{given.file.name}:")
 
         found = self.screener.search(scan, scale, tiles, journal, advance)
+        columns = found.cells._asdict()
+        if (features := columns.pop("features")).shape[1]:  # apart, so that memory can map them
+            with atomic(journal.with_suffix(".npy")) as scratch:
+                np.save(scratch, features)
         with atomic(journal.with_suffix(".npz")) as scratch:
-            np.savez(scratch, allow_pickle=False, **found.cells._asdict())
+            np.savez(scratch, allow_pickle=False, **columns)
         search.share_read, search.unread = found.share_read, found.unread
         search.problem = scan.unread or found.damage
         return search

@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from papflow.data.ids import id_key, settle_ids
-from papflow.data.inputs import find_images
+from papflow.data.inputs import Header, distinct_scans, find_images
 from papflow.data.listing import Entry
 from papflow.data.sheet import SHEET_SUFFIXES, NoHeaderError, Sheet, is_only_text, read_sheet
 from papflow.data.sheet_listing import Finder, read_row
 from papflow.data.unknown_columns import doubts, personal_details
 from papflow.io.images.formats import PHOTO_SUFFIXES, SUFFIXES
-from papflow.io.images.read import open_image
-from papflow.io.images.scan import Scan, UnreadableError
 from papflow.specs.errors import PapflowError, first_few
 
 
@@ -36,20 +34,14 @@ class CaseFile:
     pixels: int = 0
     patient: dict[str, str] = field(default_factory=dict)  # her site, birth date and the like
 
-
-def _header(file: Path) -> Scan | None:
-    with contextlib.suppress(UnreadableError):
-        return open_image(file)
-    return None
+    @classmethod
+    def alone(cls, file: Path, slide: bool, mpp: float | None, pixels: int) -> "CaseFile":
+        return cls(file, Path(file.name), slide, _alone(file, slide, file.name), mpp, "", pixels)
 
 
-def _is_slide(file: Path, scan: Scan | None) -> bool:
+def _guessed(file: Path, header: Header | None) -> Header:
     """What cannot be read, and has no photograph's name, is a case of its own."""
-    return scan.is_slide if scan else file.suffix.lower() not in SUFFIXES | PHOTO_SUFFIXES
-
-
-def _pixels(scan: Scan | None) -> int:
-    return scan.width * scan.height if scan else 0
+    return header or Header(file.suffix.lower() not in SUFFIXES | PHOTO_SUFFIXES, 0)
 
 
 def _alone(file: Path, slide: bool, name: str) -> Case:
@@ -74,7 +66,7 @@ class _Files:
             if known := self.found.get(os.path.realpath(file)):
                 slide, pixels = known.slide, known.pixels
             else:
-                slide, pixels = _is_slide(file, scan := _header(file)), _pixels(scan)
+                slide, pixels = _guessed(file, distinct_scans([file]).get(file))
             case = _alone(file, slide, entry.path)
             if entry.patient:
                 case = Case("patient", id_key(entry.patient), entry.patient)
@@ -93,25 +85,13 @@ class _Files:
     def add_files(self, inputs: list[Path]) -> int:
         files, skipped = find_images(inputs)
         several = sum(map(os.path.isdir, inputs)) > 1  # as with lab/*, where each is a case
-        tiles = {file.with_suffix("") for file in files if file.suffix.lower() == ".mrxs"}
-        listed, series = [], set()
-        parts: set[Path] = set()
-        for file, below in files.items():
-            if file.parent in tiles:
-                continue
-            if scan := _header(file):
-                parts |= scan.parts
-                if scan.series and (scan.series, file.parent) in series:
-                    continue
-                series.add((scan.series, file.parent))
-            slide = _is_slide(file, scan)
+        for file, header in (listed := distinct_scans(list(files))).items():
+            below, (slide, pixels) = files[file], _guessed(file, header)
             case = _alone(file, slide, str(below if len(inputs) == 1 and below.name else file))
             if not slide and (below.parent.name or (several and file not in inputs)):
                 folder = file.parent if several else below.parent
                 case = Case("folder", os.path.realpath(file.parent), str(folder))
-            listed.append(CaseFile(file, below, slide, case, pixels=_pixels(scan)))
-        for given in (listed := [one for one in listed if one.file not in parts]):
-            self.place(given)
+            self.place(CaseFile(file, below, slide, case, pixels=pixels))
         return skipped + len(files) - len(listed)
 
 
@@ -149,18 +129,18 @@ def _read_entries(sheet: Path, table: Sheet) -> tuple[dict[int, Entry], dict[Pat
     return entries, missing
 
 
-def _is_sheet(path: Path) -> bool:
+def is_sheet(path: Path) -> bool:
     return path.suffix.lower() in SHEET_SUFFIXES and os.path.isfile(path)
 
 
 def find_case_files(inputs: list[Path]) -> tuple[list[CaseFile], int]:
     """The files, and how many masks, notes and parts of slides were passed over."""
-    listed, others = _Files(), [path for path in inputs if not _is_sheet(path)]
-    for sheet in filter(_is_sheet, inputs):
+    listed, others = _Files(), [path for path in inputs if not is_sheet(path)]
+    for sheet in filter(is_sheet, inputs):
         listed.add_sheet(sheet, only_ids=False)
     # As in a study, a sheet at the top of a folder knows the patients.
     for sheet in (file for path in others for file in sorted(path.glob("[!.~]*"))):
-        if _is_sheet(sheet) and not is_only_text(sheet):
+        if is_sheet(sheet) and not is_only_text(sheet):
             with contextlib.suppress(NoHeaderError):
                 listed.add_sheet(sheet, only_ids=True)
     skipped = listed.add_files(others) if others else 0

@@ -26,12 +26,14 @@ class Cells(NamedTuple):
     shares: Floats  # each class's part of the normal classes' probability, or of the others'
     radii: Floats  # of its outline, in pixels after the zoom
     darkness: Floats
+    features: Floats  # a frozen network's, or no columns
 
     @classmethod
-    def none(cls, classes: int) -> "Cells":
+    def none(cls, classes: int, features: int = 0) -> "Cells":
         whole, real = np.empty(0, np.int32), np.empty(0, np.float32)
         shares, radii = real.reshape(0, classes), real.reshape(0, RAYS)
-        return cls(whole.reshape(0, 2), real, whole, whole, real, shares, radii, real)
+        vectors = np.empty((0, features), np.float16)
+        return cls(whole.reshape(0, 2), real, whole, whole, real, shares, radii, real, vectors)
 
     @classmethod
     def joined(cls, parts: Iterable["Cells"]) -> "Cells":

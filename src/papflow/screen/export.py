@@ -47,17 +47,20 @@ def write_cases(
         cases, workers = screened.cases, min(screener.threads, 4)
         for case in in_threads(gather, cases, cases.values(), workers=workers):
             summaries.append(case.summary())
-            for rows in _parts(np.arange(len(case.scan))):
-                yield from _rows(case, rows, recipe.classes)
+            for part in _parts(np.arange(len(case.scan))):
+                yield from _rows(case, part, recipe.classes)
 
     header = ["path", "x", "y", "predicted", "p_abnormal", "flagged", "case", "status"]
-    header += [f"p_class_{c}" if c == "abnormal" else f"p_{c}" for c in recipe.classes]
-    write_csv(folder / "cells.csv", header + MEASURES, cell_rows())
+    by_class = [f"p_class_{c}" if c == "abnormal" else f"p_{c}" for c in recipe.classes]
+    write_csv(folder / "cells.csv", header + by_class + MEASURES, cell_rows())
     summaries.sort(key=lambda one: -(one.suspicion or 0))
     for rank, one in enumerate(summaries, start=1):
         one.rank = rank
-    header = [field.name for field in fields(Summary)]
-    write_csv(folder / "cases.csv", header, map(astuple, summaries))
+    *header, _, _, _ = (field.name for field in fields(Summary))
+    header += ["predicted", *(f"p_{c}" for c in recipe.classes), "referred"] if recipe.head else []
+    blank = [None] * len(recipe.classes)
+    rows = ([*own, *(p or blank), referred] for *own, p, referred in map(astuple, summaries))
+    write_csv(folder / "cases.csv", header, (row[: len(header)] for row in rows))
     return summaries
 
 
@@ -95,7 +98,7 @@ def _write_geojson(path: Path, case: CaseCells, scan: int, classes: list[str]) -
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w") as file:
         file.write('{"type": "FeatureCollection", "features": [')
-        for k, rows in enumerate(_parts(np.flatnonzero(case.scan == scan))):
+        for k, rows in enumerate(_parts(np.arange(*np.searchsorted(case.scan, [scan, scan + 1])))):
             features = _features(case, rows, case.searches[scan].zoom, classes)
             file.write("," * bool(k) + "\n" + ",\n".join(features))
         file.write("\n]}\n")

@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from papflow.data.ids import fold_case, too_close
@@ -15,7 +16,7 @@ from papflow.screen.screener import Screener
 from papflow.specs.errors import PapflowError, first_few
 from papflow.specs.recipes import ScreenerRecipe
 
-JOURNAL_FORMAT = 2  # batches in different formats are not added up
+JOURNAL_FORMAT = 3  # batches in different formats are not added up
 
 
 class Screened:
@@ -40,7 +41,8 @@ class Screened:
         waiting = {one.real for one in self.inputs if not one.result}
         files = [file for file, one in zip(files, batch, strict=True) if one.real in waiting]
         batch = [one for one in batch if one.real in waiting]
-        searches = Batch(screener, self.model, scale, self.journals).search(files)
+        say = partial(print, flush=True)
+        searches = Batch(screener, self.model, scale, self.journals, say).search(files)
         if searches and not any(search.journal for search in searches):
             raise PapflowError("Nothing could be screened, for the reasons above.")
         for one, search in zip(batch, searches, strict=True):

@@ -26,7 +26,9 @@ from papflow.screen.cells import (
     distinct,
     sides_of,
 )
+from papflow.screen.describe import Describer
 from papflow.screen.detect import SHRINK, find_peaks, own_peaks
+from papflow.screen.diagnosis import CaseHead
 from papflow.screen.journal import Entry, journaled
 from papflow.screen.scale import Scale, settle_scale
 from papflow.screen.tiles import Tile
@@ -53,6 +55,9 @@ class Screener:
         self._detecting = threading.Semaphore(16 if recipe.judges_scale else 3)
         if closer := recipe.classifier:
             self.classifier = Classifier(closer, share, refusing=bool(closer.refusal_extractors))
+        self.head = CaseHead.read(recipe.head) if recipe.head else None
+        self.describer = Describer(recipe.extractors, share)
+        self.none = Cells.none(len(recipe.classes), 0 if self.head else self.describer.width)
 
     def scale(self, scan: Scan, mpp: float | None) -> Scale:
         return settle_scale(self.network, self.recipe, scan, mpp)
@@ -67,7 +72,7 @@ class Screener:
     ) -> Found:
         """A slide's tiles are spread over the cores. Fields are for the caller to spread."""
         workers, zoom = self.threads if scan.is_slide else 1, scale.zoom
-        parts, areas, damage, lost = [Cells.none(len(self.recipe.classes))], np.zeros(4), "", 0
+        parts, areas, damage, lost = [self.none], np.zeros(4), "", 0
         entries = journaled(
             journal, partial(self._search_tile, scan, zoom), tiles, workers, advance
         )
@@ -93,7 +98,7 @@ class Screener:
     def _search_tile(self, scan: Scan, zoom: float, tile: Tile) -> Entry:
         """The area of each kind of block, and then the columns of its cells."""
         if (kind := readable.empty_kind(scan, zoom, tile)) is not None:
-            return np.eye(4)[kind] * tile.area, *Cells.none(len(self.recipe.classes))
+            return np.eye(4)[kind] * tile.area, *self.none
         pixels, limits = tile.read(scan, zoom, SHRINK), self.limits
         with self._detecting:
             peaks, zoomed = own_peaks(find_peaks(self.network, pixels, limits.nucleus), tile)
@@ -111,7 +116,9 @@ class Screener:
             shares=sides_of(odds, self.recipe.normal)[1].astype(np.float32),
             radii=SHRINK * outlines.radii,
             darkness=outlines.darkness,
+            features=self.describer.features(pixels, peaks.points, ~other),
         )
+        cells = self.head.rescore(cells) if self.head else cells
         return np.bincount(kinds.ravel(), minlength=4) * tile.area / kinds.size, *cells
 
     def _look_closer(

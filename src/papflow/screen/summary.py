@@ -1,6 +1,7 @@
 """From a case's cells to its flags, its suspicion and whether it could be assessed."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import NormalDist, fmean, median_low
 
@@ -11,6 +12,7 @@ from papflow.io.arrays import Bools, Floats
 from papflow.screen.batch import Search
 from papflow.screen.cases import Case
 from papflow.screen.cells import OFF_SCALE, OK, Cells, sigmoid
+from papflow.screen.diagnosis import CaseHead, at_least, counted
 from papflow.specs.recipes import Limits, ScreenerRecipe
 
 SLIDE_CELLS = {"liquid": 5000, "conventional": 8000}  # squamous cells, by the Bethesda System
@@ -46,6 +48,9 @@ class Summary:
     adequacy: str
     mpp: float | None
     scale: str
+    predicted: str = ""  # these three are from a model of diagnoses, and only if it was assessed
+    p: Sequence[float] = ()
+    referred: bool | None = None
 
 
 def flags(cells: Cells, limits: Limits, most: int | None) -> Bools:
@@ -75,6 +80,7 @@ class CaseCells:
     def __init__(
         self, case: Case, searches: list[Search], recipe: ScreenerRecipe, rules: Rules, folder: Path
     ) -> None:
+        self.classes, self.head = recipe.classes, recipe.head and CaseHead.read(recipe.head)
         self.case, self.searches, self.limits, self.rules = case, searches, recipe.limits, rules
         found = [search.cells(len(recipe.classes), folder) for search in searches]
         self.cells = cells = Cells.joined(found)
@@ -95,10 +101,8 @@ class CaseCells:
         partly = sorted((one for one in own if not one.problem), key=lambda one: one.share_read)
         reasons = [*_first_of(broken), *_first_of([(s, s.unread) for s in partly if s.unread])]
         # By the Bethesda System, a specimen with abnormal cells is never unsatisfactory.
-        clear, to_scale = cells.status == OK, cells.status != OFF_SCALE
-        abnormal = (
-            self.flagged[clear].any() and (suspicion(cells.logit[clear], self.limits) or 0) >= 0.5
-        )
+        clear = cells.status == OK
+        abnormal = self.flagged[clear].any() and (self._suspicion(clear) or 0) >= 0.5
         if readable < least and share:
             more = "but some look abnormal" if abnormal else f"and it needs {least:,}"
             reasons.append(f"{readable:,} readable cells, {more}")
@@ -107,12 +111,12 @@ class CaseCells:
         assessed = enough and (abnormal or share >= LEAST_SHARE) and not broken
         scales = [one.mpp for one in own if one.mpp]
         judged = slide and (enough or not (broken or OFF_SCALE in cells.status))
-        return Summary(
+        summary = Summary(
             rank=0,
             case=self.case.name,
             kind=self.case.kind,
             status="ranked" if assessed else "cannot assess",
-            suspicion=suspicion(cells.logit[to_scale] if readable else cells.logit, self.limits),
+            suspicion=self._suspicion(counted(cells)),
             cells=len(cells.peak),
             readable=readable,
             flagged=int(self.flagged.sum()),
@@ -123,6 +127,16 @@ class CaseCells:
             mpp=median_low(scales) if scales else None,
             scale=" and ".join(sorted({one.scale for one in own if one.scale}, reverse=True)),
         )
+        if not (self.head and assessed and summary.suspicion is not None):
+            return summary
+        p = self.head.diagnose(cells.take(counted(cells)))
+        referred = bool(summary.suspicion >= self.head.thresholds[0])
+        return replace(summary, predicted=self.classes[p.argmax()], p=p.tolist(), referred=referred)
+
+    def _suspicion(self, rows: Bools) -> float | None:
+        if self.head and rows.any():
+            return float(at_least(self.head.diagnose(self.cells.take(rows)))[0])
+        return suspicion(self.cells.logit[rows], self.limits)
 
 
 def _first_of(faults: list[tuple[Search, str]]) -> list[str]:

@@ -1,12 +1,34 @@
 """What the audit found, for the plan and the report. It names no file and no patient."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+UNGRADED = 99  # in place of a grade: abnormal, but none of the study's classes
 
 
 @dataclass
 class Classes:
     names: list[str]  # normal ones first, then from mild to severe
     abnormal: list[str]
+
+    @property
+    def normal(self) -> int:
+        return len(self.names) - len(self.abnormal)
+
+    @property
+    def of_cases(self) -> list[str]:
+        """Kinds of normal cell are no grades, so they become one class."""
+        return ["normal", *self.abnormal] if self.abnormal and self.normal > 1 else self.names
+
+
+@dataclass(frozen=True)
+class ScanKey:
+    """A field or slide whose cells are to be found."""
+
+    digest: str
+    mpp: float | None
+    slide: bool = False
+    pixels: int = 0
+    file: str = ""  # unless the sample table has it
 
 
 @dataclass
@@ -45,6 +67,20 @@ class Dataset:
     duplicates: list[Duplicates]
     not_used: dict[str, int]
     notes: list[str]
+    slides: int  # how many of the images are whole slides
+    cases: list[int]  # how many have each of `case_classes`, if the labels are diagnoses
+
+    @property
+    def graded(self) -> bool:
+        return 0 < self.normal < len(self.classes)
+
+    @property
+    def case_classes(self) -> list[str]:
+        return Classes(self.classes, self.abnormal).of_cases
+
+    @property
+    def case_unit(self) -> str:
+        return self.group_level if self.group_level in ("patient", "slide") else "case"
 
     @property
     def normal(self) -> int:
@@ -65,3 +101,4 @@ class Audit:
     digest: str  # of paths, labels, images and masks
     versions: dict[str, str]  # of every installed library
     headline_versions: dict[str, str]
+    scans: list[ScanKey] = field(default_factory=list)  # if the labels are diagnoses

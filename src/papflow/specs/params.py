@@ -148,6 +148,8 @@ def _conflicts(settings: Settings) -> Iterable[str]:
         yield from (f"methods.{name}{text}" for text in _method_conflicts(method))
     if not methods["probe"].networks or methods["probe"].finetune:
         yield "methods.probe: the probe must be a frozen network."
+    for name in (name for name in ("probe", "colour") if methods[name].cases):
+        yield f"methods.{name}.cases: this baseline classifies images. Set it to null."
     if (settings.split.runs or 0) > settings.split.folds:
         yield "split.runs: it cannot be more than split.folds."
     if settings.data.external and settings.data.holdout_site is not None:
@@ -168,6 +170,9 @@ def _method_conflicts(method: Method) -> Iterable[str]:
         yield ".views: only frozen networks average several views."
     if method.balance and not method.augment:
         yield ".balance: it needs a pipeline in augment."
+    extras = method.finetune, method.augment, method.prepare, method.measure, method.compare
+    if method.cases and (any(extras) or method.sizes[1:] or not method.networks):
+        yield ".cases: it takes frozen networks at one size, and cells as they are."
     for label in set(method.use) - set(method.networks):
         yield f".use: there is no network '{label}'. {suggestion(label, method.networks)}"
     if any(approach.networks > len(method.networks) for approach in method.compare):

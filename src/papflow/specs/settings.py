@@ -124,6 +124,12 @@ class Approach:
 
 
 @dataclass
+class CaseSettings:
+    start: str
+    sensitivity: float
+
+
+@dataclass
 class Method:
     runs: int | None
     sizes: list[int]
@@ -140,6 +146,7 @@ class Method:
     pca: PcaSettings
     classify: HeadSettings
     compare: list[Approach]
+    cases: CaseSettings | None
 
     @property
     def used_networks(self) -> dict[str, NetworkSettings]:
@@ -156,6 +163,11 @@ class Settings:
     segmenter: SegmenterSettings
     screener: ScreenerSettings
     methods: dict[str, Method]
+
+    @property
+    def case_methods(self) -> list[str]:
+        """Those that it runs which learn from diagnoses."""
+        return [name for name in self.run if self.methods[name].cases]
 
     def with_backbones(self, methods: list[str]) -> list[NetworkSettings | SegmenterSettings]:
         """These methods' networks, and the segmenter."""

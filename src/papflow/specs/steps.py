@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from papflow.specs.dataset import Dataset
-from papflow.specs.recipes import ClassifierRecipe, ScreenerRecipe
+from papflow.specs.dataset import Classes, Dataset, ScanKey
+from papflow.specs.recipes import ClassifierRecipe, Extractor, ScreenerRecipe
 from papflow.specs.settings import (
     DataSettings,
     HeadSettings,
@@ -42,6 +42,7 @@ class ListSamples(Inputs, rule="samples", kept=False):
     data: DataSettings
     split: SplitSettings
     seed: int
+    diagnoses: bool = False  # the labels are of cases, whose files may be slides
 
 
 @dataclass
@@ -173,6 +174,45 @@ class ScoreScreener(Inputs, rule="score_screener"):
     sensitivity: float
 
 
+# rules/cases.smk
+
+
+@dataclass
+class FindCells(Inputs, rule="find_cells"):
+    screener: str  # its name or folder
+    checksum: str
+    model_mpp: float | None
+    extractors: list[Extractor]  # in a study; a screener that needs any has its own
+    scans: list[ScanKey]
+
+
+@dataclass
+class Cohort:
+    cells: list[Path]
+    runs: list[Run]
+    start: str
+    sensitivity: float
+    classes: Classes
+    external: Classes | None
+
+
+@dataclass
+class FitCases(Inputs, rule="fit_cases"):
+    cohort: Cohort
+
+
+@dataclass
+class CaseBaselines(Inputs, rule="case_baselines"):
+    cohort: Cohort
+    seed: int
+
+
+@dataclass
+class ExplainCases(Inputs, rule="explain_cases"):
+    fitted: Path
+    normal: int
+
+
 # rules/results.smk
 
 
@@ -211,6 +251,13 @@ class ScreenerResults:
 
 
 @dataclass
+class CaseResults:
+    methods: dict[str, Path]
+    baselines: Path
+    sensitivity: float
+
+
+@dataclass
 class Evaluate(Inputs, rule="evaluate"):
     methods: list[MethodResults]
     baselines: dict[str, Path]
@@ -218,6 +265,7 @@ class Evaluate(Inputs, rule="evaluate"):
     refusals: Path
     segmenters: dict[str, Path]
     screener: ScreenerResults | None
+    cases: CaseResults | None
     dataset: Dataset
     seed: int
 
@@ -277,6 +325,15 @@ class ScreenerFolder(Inputs, rule="screener"):
 
 
 @dataclass
+class CaseModel(Inputs, rule="case_model"):
+    shipped: Shipped
+    name: str
+    method: Method
+    extractors: list[Extractor]
+    head: Path
+
+
+@dataclass
 class Training:
     network: str
     size: int
@@ -292,9 +349,17 @@ class MethodPictures:
 
 
 @dataclass
+class CasePictures:
+    name: str
+    method: Method
+    explain: Path
+
+
+@dataclass
 class Report(Inputs, rule="report"):
     about: About
     methods: list[MethodPictures]
+    cases: list[CasePictures]
     segmenters: dict[str, Path]
 
 

@@ -13,7 +13,7 @@ MAX_PIXELS = 64_000_000  # of an image that is decoded whole
 MPP_RANGE = (0.04, 4.0)  # outside it, a scale is a slip or a default such as 72 dots an inch
 TOO_LARGE = (
     f"it is over the limit of {MAX_PIXELS // 10**6} megapixels; cut it into fields or, to screen "
-    "it, save it as a tiled TIFF"
+    "it or to run the method cases, save it as a tiled TIFF"
 )
 
 

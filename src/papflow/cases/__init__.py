@@ -1,0 +1,1 @@
+"""Learn from the diagnoses of cases which of their cells are abnormal."""

@@ -1,0 +1,124 @@
+"""A model of diagnoses at work: from cells' features to their scores, and on to the case's grade.
+
+Grades are ordered, so it asks one question for each step up: is a cell or case abnormal; if so, is
+it worse than the mildest grade; and so on. Every array of logits has a column for each step.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from papflow.imaging.outline import areas
+from papflow.io.arrays import Bools, Floats
+from papflow.screen.cells import OFF_SCALE, OK, SUREST, Cells, sigmoid
+
+# How cells are pooled, from nearly the top cell alone to nearly the mean of all.
+SOFTNESS = np.array([0.25, 0.5, 1, 2, 4, 16], np.float32)
+STAIN, STARTER_LOGIT = 1, 3  # columns of `measures`; the last is the first of the starter's
+PALEST = 0.02  # optical density
+
+
+class CaseHead(NamedTuple):
+    weights: Floats  # for a cell's measures and then its features
+    bias: Floats
+    pooling: Floats  # a weight for each softness
+    offset: Floats
+    thresholds: Floats  # of a case's probability of each grade or worse
+
+    @classmethod
+    def read(cls, path: Path) -> "CaseHead":
+        with np.load(path) as saved:
+            return cls(**saved)
+
+    def write(self, path: Path) -> None:
+        np.savez(path, allow_pickle=False, **self._asdict())
+
+    def rescore(self, cells: Cells) -> Cells:
+        """In place of the starter's scores. The features are dropped, as they are large."""
+        logits = cell_logits(measures(cells), cells.features, self.weights, self.bias)
+        shares = np.column_stack([np.ones(len(logits)), grade_shares(logits[:, 1:])])
+        return cells._replace(
+            logit=np.where(np.isfinite(cells.logit), logits[:, 0], -np.inf),
+            shares=shares,
+            features=cells.features[:, :0],
+        )
+
+    def probabilities(self, pools: Floats) -> Floats:
+        """Of each grade, from what `pooled` gives for one case or several."""
+        return grade_shares((pools * self.pooling).sum(axis=-2) + self.offset)
+
+    def diagnose(self, cells: Cells) -> Floats:
+        """From the rescored cells that speak for a case."""
+        later = np.log(at_least(cells.shares[:, 1:]) / cells.shares[:, 1:-1])
+        return self.probabilities(pooled(np.column_stack([cells.logit, later])))
+
+
+def counted(cells: Cells) -> Bools:
+    """The cells that speak for a case. A doubtful scale counts only where none is readable."""
+    to_scale = (cells.status != OFF_SCALE) | (not (cells.status == OK).any())
+    return np.asarray(np.isfinite(cells.logit) & to_scale)
+
+
+def measures(cells: Cells) -> Floats:
+    """A nucleus's size, its stain in all, its raggedness, and what the starter makes of it."""
+    size = np.log(areas(cells.radii))
+    stain = size + np.log(np.maximum(cells.darkness, PALEST))
+    starter = np.maximum(cells.logit, -SUREST), np.log(np.maximum(cells.shares, 1e-3))
+    return np.column_stack([size, stain, np.log(cells.radii).std(axis=1), *starter]).astype("f4")
+
+
+def cell_logits(measured: Floats, features: Floats, weights: Floats, bias: Floats) -> Floats:
+    own, rest = np.split(weights, [measured.shape[1]])
+    logits = measured @ own + bias
+    for start in range(0, len(features), 256):  # float16 is slow, and these stay in the cache
+        logits[start : start + 256] += features[start : start + 256].astype(np.float32) @ rest
+    return np.asarray(np.clip(logits, -SUREST, SUREST))
+
+
+def grade_shares(logits: Floats) -> Floats:
+    """The probability of stopping at each step, and of passing all."""
+    ones = np.ones((*logits.shape[:-1], 1))
+    reached = np.concatenate([ones, sigmoid(logits).cumprod(axis=-1)], axis=-1)
+    return np.asarray(reached * np.concatenate([sigmoid(-logits), ones], axis=-1))
+
+
+def at_least(p: Floats) -> Floats:
+    """The probability of each grade or worse, but the first."""
+    return np.asarray(p[..., ::-1].cumsum(axis=-1)[..., -2::-1])
+
+
+def credible(logits: Floats, mass: Floats) -> Floats:
+    """That each cell of an abnormal case is abnormal. Rows are cases, and `mass` sums to 1 in each.
+
+    The share of abnormal cells is estimated from the case itself, so the rarer they seem, the more
+    it takes to be one. There is at least one, and they are never taken for the majority.
+    """
+    odds = np.exp(np.clip(logits, -SUREST, SUREST))
+    share = np.full((len(logits), 1), 0.1, odds.dtype)
+    least = np.where(mass > 0, mass, 1).min(axis=1, keepdims=True)
+    for _ in range(10):
+        p = share * odds / (share * odds + (1 - share))
+        share = np.minimum(np.maximum((p * mass).sum(axis=1, keepdims=True), least), 0.5)
+    return np.asarray(p)
+
+
+def soft_top(logits: Floats, mass: Floats, softness: float) -> tuple[Floats, Floats]:
+    """For each row, a mean that leans to its top cells, and each cell's part in it.
+
+    It is the log of a mean, so twice as many cells of the same kinds give the same.
+    """
+    present = np.where(mass > 0, logits, -np.inf)
+    top = present.max(axis=-1, keepdims=True)
+    parts = mass * np.exp(np.maximum((present - top) / softness, -SUREST))
+    total = parts.sum(axis=-1, keepdims=True)
+    return (top + softness * np.log(total))[..., 0], parts / total
+
+
+def pooled(logits: Floats) -> Floats:
+    """One case's logits at each softness. Only cells that are credibly abnormal give the grade."""
+    logits = np.ascontiguousarray(logits.T, np.float32)
+    mass = np.full(logits.shape, 1 / logits.shape[1], np.float32)
+    if len(logits) > 1:
+        mass[1:] = (p := credible(logits[:1], mass[:1])) / p.sum()
+    return np.array([soft_top(logits, mass, softness)[0] for softness in SOFTNESS.tolist()])
