@@ -3,6 +3,7 @@ import sys
 sys.path[:0] = [workflow.basedir, f"{workflow.basedir}/src"]
 
 from workflow.engine.study import Study
+from workflow.plan.cases import plan_archive
 from workflow.plan.data import opening_steps
 from workflow.plan.study import plan_study
 

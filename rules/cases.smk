@@ -16,6 +16,12 @@ rule find_cells:
         study.command("find_cells")
 
 
+rule archive:
+    """Find the cells of the files that `papflow screen --slurm` has listed."""
+    input:
+        lambda wildcards: study.aside(plan_archive),
+
+
 rule fit_cases:
     """For each run, learn from the diagnoses which cells are abnormal, and score its test cases."""
     input:

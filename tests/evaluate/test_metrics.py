@@ -8,9 +8,9 @@ from sklearn.calibration import calibration_curve
 from statsmodels.stats.proportion import proportion_confint
 
 from papflow.classify.head import softmax
-from papflow.evaluate.metrics import score
+from papflow.evaluate.metrics import cleared, score
 from papflow.evaluate.paired import compare, sign_flip_test
-from papflow.evaluate.predictions import Predictions, by_patient, normal_or_not
+from papflow.evaluate.predictions import Predictions
 
 
 def scores_of(y, called, p, groups, seed):
@@ -104,13 +104,11 @@ def test_the_grouped_test_matches_trying_every_swap():
     assert sign_flip_test(totals, np.arange(6), 0) == pytest.approx(expected, abs=0.015)
 
 
-def test_one_abnormal_image_decides_a_patient():
-    y = np.array([0, 1, 0, 0, 2, 3, 2, 0, 1])
-    p = 0.6 * np.eye(4)[y] + 0.1
-    patients = np.array(list("aaaaabbcc"))
-    tested = Predictions(["flat", "round", "LSIL", "HSIL"], 2, y, y, p, patients)
-    pooled = by_patient(tested, patients)
-    assert pooled.classes == ["normal", "LSIL", "HSIL"]
-    assert pooled.y.tolist() == pooled.predicted.tolist() == [1, 2, 0]
-    assert normal_or_not(pooled).p[:, 1] == pytest.approx([0.8, 0.8, 0.2])
-    assert by_patient(Predictions(tested.classes, 4, y, y, p, patients), patients) is None
+@pytest.mark.parametrize("seed", range(5))
+def test_the_cleared_share_is_the_specificity_at_that_point_of_the_roc_curve(seed):
+    worse = np.arange(157) % 2 == 0
+    scores = np.random.default_rng(seed).normal(2 * worse).round(1)
+    false, true, _ = metrics.roc_curve(worse, scores, drop_intermediate=False)
+    ours = cleared(scores, worse, 0.95, np.arange(157), 0)
+    assert ours.value == pytest.approx(1 - false[true >= 0.95][0])
+    assert ours.low < ours.value < ours.high

@@ -191,3 +191,14 @@ def test_each_papers_experiment_as_a_dry_run(tmp_path, method, step):
     printed = command("papflow", *words, "--", "-n", cwd=tmp_path)
     assert step in printed and "GB of disk" in printed
     assert not (tmp_path / "paper/steps").exists()
+
+
+def test_predict_gives_each_patient_of_a_sheet_the_result_that_evaluation_gave(study, tmp_path):
+    words = [study / "out/models/small", study / "data/samples.csv", "--out", tmp_path / "p.csv"]
+    command("papflow", "predict", *words)
+    ours = {row["case"]: row for row in rows_of(tmp_path / "p-cases.csv")}
+    tested = [row for row in rows_of(study / "out/cases.csv") if row["method"] == "small"]
+    whole = [row for row in tested if ours[row["case"]]["assessed"] == "4"]
+    assert len(ours) == 15 and whole
+    expected = probabilities(whole)
+    assert probabilities(ours[row["case"]] for row in whole) == pytest.approx(expected, abs=1e-4)

@@ -13,7 +13,7 @@ from snakemake.logging import logger
 from snakemake.resources import Resources
 
 from papflow.io.files import DONE, digest_of, link_tree, lock_results, read_json, write_json
-from papflow.io.results import SPARE, drop_superseded, publish
+from papflow.io.results import CURRENT, SPARE, drop_superseded, publish
 from papflow.runtime import cards, hardware
 from papflow.specs.dataset import Audit
 from papflow.specs.errors import PapflowError
@@ -46,6 +46,7 @@ class Study(Rules):
         params = Path(changes.pop("params", "params.yaml"))
         self.planner, self.start = planner, time.time()
         self.plan: Plan | None = None
+        self._aside: list[str] | None = None
         # Snakemake tells a Snakefile nothing of its executor, but the profile limits this resource.
         self.slurm = "slurm_jobs" in workflow.resource_settings.resources
         real = workflow.is_main_process and not workflow.output_settings.dryrun
@@ -129,6 +130,15 @@ class Study(Rules):
                 self.plan = self.planner(self.settings, audit)
                 self._prepare(self.plan)
         return [str(self.marker(step)) for step in self.plan.published]
+
+    def aside(self, planner: Callable[[Path], Plan]) -> list[str]:
+        """The targets of a plan that needs no sample table, and whose caller reads its steps."""
+        if self._aside is None:
+            with plainly():
+                self._prepare(plan := planner(self.results))
+                write_json(self.results / CURRENT, [step.key for step in plan.published])
+            self._aside = [str(self.marker(step)) for step in plan.published]
+        return self._aside
 
     def _prepare(self, plan: Plan) -> None:
         steps = list(plan.graph.steps.values())

@@ -15,7 +15,7 @@ _NOISE = re.compile(
     "Select jobs to execute|Execute |Assuming unrestricted|Building DAG|Using shell|"
     "Conda environments: ignored|DAG of jobs will be|Updating checkpoint|Shutting down|"
     "Exiting because a job|Complete log|Elapsed time|RuleException:\\s+CalledProcessError|"
-    "WorkflowError:\\s+At least one job"
+    "WorkflowError:\\s+At least one job|Terminating processes on user request"
 )
 
 
@@ -30,7 +30,9 @@ def plainly() -> Iterator[None]:
         yield
     except Exception as error:
         if cause := known_cause(error):
-            sys.exit(f"Error: {cause}")
+            # Once jobs are running, Snakemake would also swallow the words of an exit.
+            print(f"Error: {cause}", file=sys.stderr, flush=True)
+            sys.exit(1)
         raise
 
 

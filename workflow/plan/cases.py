@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from papflow.io.files import read_json
+from papflow.io.results import ARCHIVE
 from papflow.specs import steps
 from papflow.specs.dataset import Classes, ScanKey
 from papflow.specs.recipes import STARTER, Extractor
-from workflow.engine.keys import Graph, Step
+from papflow.specs.records import typed
+from workflow.engine.keys import Graph, Plan, Step
 from workflow.plan.context import Context
 from workflow.plan.networks import backbone
 
@@ -38,6 +40,12 @@ def find_cells(graph: Graph, inputs: steps.FindCells) -> list[Step]:
         size = BYTES * sum(one.pixels for one in own)
         found.append(graph.add(replace(inputs, scans=own), f"{kind} {own[0].digest[:8]}", [], size))
     return found
+
+
+def plan_archive(results: Path) -> Plan:
+    archive = typed(steps.Archive, read_json(results / ARCHIVE))
+    graph = Graph({}, archive.versions)
+    return Plan(graph, dict.fromkeys(find_cells(graph, archive.wanted), ""))
 
 
 class PlannedCases:

@@ -19,13 +19,10 @@ from papflow.specs.dataset import UNGRADED
 
 ROUNDS, STEPS = 3, 30
 RIDGE = 3e-4
-GRADE_RIDGE = 3e-4
 SOFTNESS = 0.7
 APART = 2.0  # abnormal cells from normal ones, in the latter's standard deviations
 START_KEPT = 0.3  # of the say in which cells are credible
 HALF_TRUST = 20  # so many labelled cells of a kind count half as much as all the guessed ones
-CELLS = 1.0
-GRADE_CASES = 1.0
 
 
 class Linear(NamedTuple):
@@ -39,43 +36,32 @@ def fit_cells(bags: Bags, y: Ints, steps: int, earlier: Linear | None = None) ->
     fitted = np.zeros((bags.x.shape[2] + 2, steps))
     if abnormal.all() or not abnormal.any():
         return Linear(fitted[:-2], fitted[-1])
-    start = _standard(bags.start, mass * ~abnormal[:, None])
+    start = _standard(bags.start, normal := mass * ~abnormal[:, None])
     if earlier:
         fitted[:-2], fitted[-1] = earlier
     for _ in range(1 if earlier else ROUNDS):
-        scores = _standard(_scores(bags.x, fitted[:-2, 0]), mass * ~abnormal[:, None])
-        scores = _standard(
-            START_KEPT * start + (1 - START_KEPT) * scores, mass * ~abnormal[:, None]
-        )
+        scores = _standard(_scores(bags.x, fitted[:-2, 0]), normal)
+        scores = _standard(START_KEPT * start + (1 - START_KEPT) * scores, normal)
         guess = credible(APART * scores - APART**2 / 2, mass) * abnormal[:, None]
         guess = np.where(labelled, bags.label > 0, guess)
-        sides = [_by_case(guess * mass), (1 - guess) * mass]
-        sides = [_with(side, labelled & ((bags.label > 0) != k)) for k, side in enumerate(sides)]
-        fitted[:, 0] = _descend(bags.x, mass, abnormal, *sides, fitted[:, 0], RIDGE, 1 / CELLS)
+        higher = _with(_by_case(guess * mass), bags.label > 0)
+        lower = _with((1 - guess) * mass, bags.label == 0)
+        fitted[:, 0] = _descend(bags.x, mass, abnormal, higher, lower, fitted[:, 0], RIDGE)
 
     bags, y = bags.take(abnormal), y[abnormal]
     logits = _scores(bags.x, fitted[:-2, 0]) + np.float32(fitted[-1, 0])
     mass = _by_case(credible(logits, bags.mass) * bags.mass)
     for step in range(1, steps):
         own = y >= step
-        worse, label = (
-            y[own] > step,
-            np.where(bags.label[own] == UNGRADED, NO_LABEL, bags.label[own]),
-        )
+        worse = y[own] > step
+        label = np.where(bags.label[own] == UNGRADED, NO_LABEL, bags.label[own])
         if worse.any() and not worse.all():
             guessed = mass[own] * (label == NO_LABEL)
             higher = _with(guessed * worse[:, None], label > step)
             lower = _with(guessed * ~worse[:, None], label == step)
-            fitted[:, step] = _descend(
-                bags.x[own],
-                mass[own],
-                worse,
-                higher,
-                lower,
-                fitted[:, step],
-                GRADE_RIDGE,
-                GRADE_CASES,
-            )
+            # Grades are told apart between cases alone, so few cases soon teach their stains.
+            ridge, x = max(1 / len(worse), RIDGE), bags.x[own]
+            fitted[:, step] = _descend(x, mass[own], worse, higher, lower, fitted[:, step], ridge)
     return Linear(fitted[:-2], fitted[-1])
 
 
@@ -110,10 +96,9 @@ def _descend(
     negative: Floats,
     start: Floats,
     ridge: float,
-    cases: float,
 ) -> Floats:
     """The weights, then a bias for the cases, and last one for the cells."""
-    share = (cases * np.where(y, 0.5 / y.sum(), 0.5 / (~y).sum())).astype(np.float32)
+    share = np.where(y, 0.5 / y.sum(), 0.5 / (~y).sum()).astype(np.float32)
     both = positive + negative
 
     def loss(values: Floats) -> tuple[float, Floats]:
@@ -134,6 +119,5 @@ def _descend(
 def _log_loss(logits: Floats, positive: Floats, both: Floats) -> tuple[float, Floats]:
     """And its slope at each logit."""
     softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-    return float((both * softplus - positive * logits).sum(dtype=float)), both * expit(
-        logits
-    ) - positive
+    total = float((both * softplus - positive * logits).sum(dtype=float))
+    return total, both * expit(logits) - positive

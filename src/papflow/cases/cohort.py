@@ -110,8 +110,9 @@ class Cohort:
         )
         if len(set(self.y[self.fold != EXTERNAL] > 0)) < 2:
             raise PapflowError(
-                f"No cells were found in {(counts == 0).sum():,} of the {len(every):,} cases, which "
-                "leaves too few. Check that the images show cells, and give their scale in data.mpp."
+                f"No cells were found in {(counts == 0).sum():,} of the {len(every):,} cases, "
+                "which leaves too few. Check that the images show cells, and give their scale in "
+                "data.mpp."
             )
         # Its scores would carry the labels of test cases' cells into the model.
         self.shared = sum(file.starter_knows for one in every for file in one.files)

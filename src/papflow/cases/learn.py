@@ -90,7 +90,7 @@ class Learner:
     def projected(self, split: Split) -> tuple[Projection, Bags]:
         """The first sample of every case, as this run sees it."""
         projection = Projection.fit(self.first, split.inner >= 0, self.measures, self.used)
-        return projection, self.first._replace(x=np.stack([*map(projection, self.first.x)]))
+        return projection, self.first._replace(x=np.stack([projection(x) for x in self.first.x]))
 
     def fit(
         self, splits: dict[Run, Split], sensitivity: float, say: Callable[[str], None]
@@ -132,9 +132,11 @@ class Learner:
         means = [one.undone(*_mean(own)) for one, own in zip(projections, models, strict=True)]
         weights, bias = (np.stack([one[k][..., 0] for one in means], axis=-1) for k in (0, 1))
         every = [
-            Bags(
-                np.zeros((*self.first.mass.shape, one.matrix.shape[1]), np.float32),
-                *map(np.copy, self.first[1:]),
+            Bags._make(
+                [
+                    np.zeros((*self.first.mass.shape, one.matrix.shape[1]), np.float32),
+                    *map(np.copy, self.first[1:]),
+                ]
             )
             for one in projections
         ]
@@ -172,9 +174,9 @@ class Learner:
         head = CaseHead(*model, *calibrate(pools[seen], self.y[seen]), np.empty(0))
         p = head.probabilities(pools)
         head = head._replace(thresholds=thresholds(p[seen], self.y[seen], sensitivity))
-        normal = [cases[k][1] for k in np.flatnonzero(seen & (self.y == 0))]
-        least = np.quantile(np.concatenate(normal or [[0]]), 1 - FALSE_FLAGS)
-        logits = [cases[k][1] for k in np.flatnonzero(split.test)]
+        normal = [cases[k][1] for k in np.flatnonzero(seen & (self.y == 0)).tolist()]
+        least = np.quantile(np.concatenate(normal or [np.zeros(1)]), 1 - FALSE_FLAGS)
+        logits = [cases[k][1] for k in np.flatnonzero(split.test).tolist()]
         return FittedRun(head, float(sigmoid(np.maximum(least, 0))), p[split.test], logits)
 
 

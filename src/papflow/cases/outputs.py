@@ -23,7 +23,9 @@ def write_cells(
     """For each test case, its counts and its top cells."""
     counts, tops = [], []
     for name, run in runs.items():
-        for number, logits in zip(np.flatnonzero(splits[name].test).tolist(), run.logits, strict=True):
+        for number, logits in zip(
+            np.flatnonzero(splits[name].test).tolist(), run.logits, strict=True
+        ):
             if (one := cohort.members[number]).fold != EXTERNAL:
                 flagged = int((sigmoid(logits) >= run.cell_threshold).sum())
                 counts.append([one.case, len(logits), flagged])

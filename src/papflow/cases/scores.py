@@ -117,15 +117,16 @@ class CaseEvaluation:
     def _method(self, name: str, folder: Path) -> results.CaseMethod:
         counts, answers = read_vectors(folder / "counts.parquet"), self.own[name]
         normal = self.patients.cases.y[counts["case"]] == 0
-        flags = (counts["flagged"] / counts["cells"])[normal, None]
+        flags = counts["flagged"] / counts["cells"]
         groups, cells = self.patients.groups[counts["case"][normal]], counts["cells"][normal]
         predictions = self.patients.predictions(TestedCases(answers.case, answers.p))
         unknown = results.Estimate(np.nan, np.nan, np.nan)
         return results.CaseMethod(
             log=typed(CasesLog, read_json(folder / "log.json")),
-            false_flags=mean_with_interval(flags, groups, self.study.seed, cells)[0]
+            false_flags=mean_with_interval(flags[normal, None], groups, self.study.seed, cells)[0]
             if normal.any()
             else unknown,
+            typical_flags=0 if normal.all() else float(np.median(flags[~normal])),
             roc=roc(predictions),
             reliability=reliability(predictions),
         )

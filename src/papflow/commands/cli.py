@@ -197,6 +197,12 @@ def screen(
         int | None, typer.Option(min=1, help="Cells to flag in a case. Default: 90, or --gallery.")
     ] = None,
     gallery: Annotated[int, typer.Option(min=1, help="Flagged cells to show for a case.")] = 60,
+    slurm: Annotated[
+        bool, typer.Option("--slurm", help="Search each slide or batch of fields as a Slurm job.")
+    ] = False,
+    profile: Annotated[
+        Path | None, typer.Option(help="Or as the Snakemake profile in this folder says.")
+    ] = None,
 ) -> None:
     """Find, rank and show the suspicious cells in fields and slides."""
     from papflow.data.inputs import GivenScale
@@ -211,13 +217,17 @@ def screen(
     from papflow.screen.screener import Screener
     from papflow.screen.summary import MOST_FLAGS, SLIDE_CELLS, Rules
 
-    loaded = open_screener(model, model_mpp)
-    screener = Screener(loaded.recipe, choose_device(device, hardware.cores()))
+    loaded, given, jobs = open_screener(model, model_mpp), GivenScale(mpp, force_mpp), None
+    if slurm or profile:
+        from papflow.commands.archive import Jobs
+
+        jobs = Jobs(model, loaded, given, device, profile, out).search
+    screener = Screener(loaded.recipe, choose_device("cpu" if jobs else device, hardware.cores()))
     files, skipped = find_case_files(scans)
     slide_cells = SLIDE_CELLS[preparation] if min_slide_cells is None else min_slide_cells
     rules = Rules(min_field_cells, slide_cells, max_flags or max(gallery, MOST_FLAGS))
     with claim_out(out, "screen", scans):
-        screened = Screened(screener, loaded.checksum, files, GivenScale(mpp, force_mpp), out)
+        screened = Screened(screener, loaded.checksum, files, given, out, jobs)
         page = Page(loaded, gallery, screened.journals)
         with staged(out) as new:
             cases = write_cases(new, screener, screened, rules, page.add)

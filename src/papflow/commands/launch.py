@@ -38,26 +38,24 @@ def _anchored(source: str) -> str:
     return source if named else str(user_path(source))
 
 
+def snakemake_in(out: Path, settings: Settings, profile: Path) -> list[str]:
+    """Writes the settings, and gives the command to be run in that folder."""
+    with atomic(out / "cache/params.yaml") as scratch:
+        text = yaml.safe_dump(plain(settings), sort_keys=False, allow_unicode=True)
+        scratch.write_text(f"# The settings behind these results.\n{text}", encoding="utf-8")
+    command = [sys.executable, "-m", "snakemake", "--config", "results=."]
+    command += ["params=cache/params.yaml", "--snakefile", str(HOME / "Snakefile")]
+    return [*command, f"--workflow-profile={profile.absolute()}"]
+
+
 def launch(settings: Settings, out: Path, cores: int | None, profile: str, extra: list[str]) -> int:
     sources = set(settings.data.sources) - NAMED_SOURCES
     for source in sources:
         if not Path(source).exists():
             raise PapflowError(f"The data '{source}' does not exist. Check the path.")
     with claim_out(out, "run", map(Path, sources)) as lock:
-        with atomic(out / "cache/params.yaml") as scratch:
-            text = yaml.safe_dump(plain(settings), sort_keys=False, allow_unicode=True)
-            scratch.write_text(f"# The settings behind these results.\n{text}", encoding="utf-8")
-        command = [
-            sys.executable,
-            "-m",
-            "snakemake",
-            "--config",
-            "results=.",
-            "params=cache/params.yaml",
-        ]
-        command += ["--snakefile", str(HOME / "Snakefile")]
+        command = snakemake_in(out, settings, HOME / "profiles" / profile)
         command += ["--cores", str(cores)] if cores else []
-        command += ["--workflow-profile", str(HOME / "profiles" / profile)]
         # The graph depends on the data, so a dry run must first look at that.
         dry = {"-n", "--dry-run", "--dryrun"} & set(extra)
         if dry and (code := subprocess.call([*command, "check"], cwd=out)):

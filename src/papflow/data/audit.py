@@ -101,7 +101,7 @@ def _advice(samples: SampleSet) -> list[str]:
         )
     if samples.diagnoses:
         if several := (table.groupby("case")["label"].nunique() > 1).sum():
-            notes.append(f"{several:,} patients have several diagnoses. The worst one counts.")
+            notes.append(f"Patients with several diagnoses, whose worst counts: {several:,}.")
         if unscaled := (table["mpp"] == 0).sum():
             notes.append(
                 f"{unscaled:,} files have no microns per pixel, so their scale is estimated from "
@@ -181,7 +181,7 @@ def _case_lines(known: Dataset, labelled: int) -> list[str]:
         f"{n:,} {name}" for name, n in zip(known.case_classes, known.cases, strict=True)
     )
     files = f"{known.slides:,} slides and {known.images - known.slides:,} fields"
-    cells = f"; {labelled:,} of their cells have labels" * bool(labelled)
+    cells = f"; cells with labels: {labelled:,}" * bool(labelled)
     return [f"For the method cases, {sum(known.cases):,} cases of {files}: {counts}{cells}"]
 
 

@@ -38,7 +38,7 @@ def draw_cells(kinds: list[str], across: int, stain: float, rng: np.random.Gener
 
 
 def write_cases(folder: Path, patients: int = 30, cells: int = 48, seed: int = 0) -> None:
-    """A few of an abnormal patient's cells show it. One in ten has a slide, and the rest two fields."""
+    """Few of an abnormal patient's cells show it. One in ten has a slide, and the rest fields."""
     rng, grades = np.random.default_rng(seed), list(KINDS)
     rows = [["image", "label", "patient", "mpp"]]
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""What is particular to data whose labels are diagnoses: whole slides, and labels for a few cells."""
+"""Data whose labels are diagnoses may have whole slides, and labels for a few cells."""
 
 from pathlib import Path
 

@@ -29,7 +29,7 @@ class Scores:
     per_class: list[dict[str, Estimate]]  # each class against the rest
 
 
-# By task: "image", or "patient", "slide" or "case", for all classes, and with " binary" for normal or abnormal.
+# By task: "image" or the unit of a case, and each with " binary" for normal or abnormal.
 Tasks = dict[str, Scores]
 
 
@@ -178,6 +178,7 @@ class CaseScores:
 class CaseMethod:
     log: CasesLog
     false_flags: Estimate  # among the cells of normal cases
+    typical_flags: float  # the share of an abnormal case's cells, by the median
     roc: list[Roc]
     reliability: list[ReliabilityBin]
 

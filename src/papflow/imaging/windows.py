@@ -30,7 +30,9 @@ def window(
     return np.asarray(cv2.copyMakeBorder(pixels, *pads[1], *pads[0], border, value=(128,) * 3))
 
 
-def around(scan: Scan, zoom: float, x: float, y: float, side: int, *, mirrored: bool = True) -> Pixels:
+def around(
+    scan: Scan, zoom: float, x: float, y: float, side: int, *, mirrored: bool = True
+) -> Pixels:
     """The square around a point, which is given in the scan's own pixels."""
     left, top = (round(place * zoom) - side // 2 for place in (x, y))
     return window(scan, zoom, left, top, side, side, mirrored=mirrored)

@@ -8,6 +8,8 @@ from papflow.io.outputs import staged
 from papflow.specs.errors import PapflowError
 
 SPLIT = "split.json"
+CURRENT = "steps/current.json"  # the keys of the steps that were last asked for
+ARCHIVE = "cache/archive.json"  # what `papflow screen` wants searched
 SPARE = "cache/spare"  # in a checkout; `dvc exp run` deletes all that dvc.lock does not list yet
 
 
@@ -32,7 +34,7 @@ def publish(results: Path, places: dict[Path, str], keys: list[str]) -> str:
                 shutil.rmtree(old) if old.is_dir() else old.unlink(missing_ok=True)
             (results / SPARE).mkdir(exist_ok=True)
             shutil.copyfile(new / SPLIT, results / SPARE / SPLIT)
-    write_json(results / "steps/current.json", keys)
+    write_json(results / CURRENT, keys)
     return f"\n{summary}\nReport: {(results / 'report.html').resolve()}"
 
 
@@ -58,10 +60,10 @@ def drop_superseded(results: Path, current: list[Path]) -> None:
 
 def prune(results: Path) -> str:
     """Delete the steps that the last finished study did not use."""
-    if not (results / "steps/current.json").exists():
+    if not (results / CURRENT).exists():
         raise PapflowError(f"{results} holds no finished study. Name a results folder.")
     with lock_results(results / "cache/lock"):
-        keep = set(read_json(results / "steps/current.json"))
+        keep = set(read_json(results / CURRENT))
         folders = [*results.glob("steps/*/*/"), *results.glob("cache/*/*/")]
         old = [folder for folder in folders if folder.name not in keep]
         size = sum(file.stat().st_size for folder in old for file in walk(folder))

@@ -155,7 +155,7 @@ def write_segmenter(path: Path, network: Path, origin: Origin) -> None:
 def write_screener(
     path: Path, method: object, recipe: ScreenerRecipe, seen: Path, figures: object, origin: Origin
 ) -> None:
-    """`method` is that of its features, and `seen` has the fingerprints of its detector's images."""
+    """`method` is that of its features, and `seen` has its detector's images' fingerprints."""
     folder = NewFolder(path)
     assert isinstance(recipe.detector, Path)
     saved = _write_recipe(folder, recipe.classifier) if recipe.classifier else {}

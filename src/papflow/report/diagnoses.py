@@ -10,6 +10,7 @@ from papflow.specs.dataset import Dataset
 from papflow.specs.settings import Method
 
 LEAST_SHORTCUT = 0.6  # an AUC
+MOST_FLAGGED = 0.75
 _SHORTCUTS = {"cell count": "The number of cells", "site": "The site"}
 
 
@@ -46,15 +47,23 @@ def findings(name: str, dataset: Dataset, results: Results) -> Iterator[Finding]
     for high in (one for one in scores.boundaries if one.high_grade):
         yield Finding(
             f"At high grade, which is {high.name} or worse, its sensitivity was "
-            f"{with_interval(high.sensitivity)} and its specificity {with_interval(high.specificity)}."
+            f"{with_interval(high.sensitivity)} and its specificity "
+            f"{with_interval(high.specificity)}."
         )
     yield Finding(
         f"It gave the right grade to {with_interval(scores.grades.overall['accuracy'])} of "
         f"{unit}s, and flagged {percent(method.false_flags.value)} of the cells in normal ones."
     )
     if not scores.boundaries[0].auc.low > 0.5 and scores.boundaries[0].auc.value < 1:
-        yield Finding(f"This data does not show that it is any better than chance.", True)
+        yield Finding("This data does not show that it is any better than chance.", True)
     yield from verdict.weak_classes(scores.grades, f"{unit}s")
+    if method.typical_flags > MOST_FLAGGED:
+        yield Finding(
+            f"In a typical abnormal {unit} it flagged {percent(method.typical_flags)} of the "
+            "cells. So many are seldom abnormal: it may have learnt a stain or a scanner that "
+            "goes with the diagnosis. Look at the cells that drove its results.",
+            True,
+        )
     yield from _shortcuts(diagnoses, scores)
     yield from verdict.leakage(dataset, results.leak)
     yield from verdict.few_groups(scores.grades, dataset.group_level)
@@ -80,9 +89,9 @@ def _shortcuts(diagnoses: Diagnoses, scores: CaseScores) -> Iterator[Finding]:
         clear = [b for b in boundaries if b.auc.value >= LEAST_SHORTCUT and not b.auc.low <= 0.5]
         for one in clear[:1]:
             yield Finding(
-                f"{what} alone tells {side(one, scores.grades.classes)} cases from the others, with "
-                f"an AUC of {_auc(one.auc)}. The model may have learnt that in place of the cells, "
-                "and would then fail where it does not hold.",
+                f"{what} alone tells {side(one, scores.grades.classes)} cases from the others, "
+                f"with an AUC of {_auc(one.auc)}. The model may have learnt that in place of the "
+                "cells, and would then fail where it does not hold.",
                 True,
             )
 
@@ -100,8 +109,8 @@ def _reading(diagnoses: Diagnoses, name: str, unit: str) -> Iterator[Finding]:
         )
     if log.labels:
         yield Finding(
-            f"{log.labels_used:,} of {log.labels:,} labels of cells lay on a cell that was found, "
-            "and were learnt from by the runs that did not test their case.",
+            f"{log.labels_used:,} of {log.labels:,} labels of cells lay on a cell that was found. "
+            "A run learnt from those of the cases that it did not test.",
             log.labels_used < log.labels / 2,
         )
 
@@ -113,11 +122,11 @@ def making(name: str, method: Method, diagnoses: Diagnoses) -> str:
     why = f", as the starter knows {log.shared:,} of the study's images" * bool(log.shared)
     scale = f" The scale of {log.estimated:,} files was estimated." * bool(log.estimated)
     return (
-        f"The method {name} found {log.cells:,} cells with papflow's starter, and described the 32 µm around "
-        f"each by {networks}, frozen.{scale} A linear model of the cells was fitted to the "
-        f"diagnoses, starting from {start}{why}. A run left out each of its other folds in turn, "
-        "took the mean of those fits, and set its probabilities and thresholds on the cases that "
-        f"were left out, for a sensitivity of {diagnoses.sensitivity:.0%}."
+        f"The method {name} found {log.cells:,} cells with papflow's starter, and described the "
+        f"32 µm around each by {networks}, frozen.{scale} A linear model of the cells was fitted "
+        f"to the diagnoses, starting from {start}{why}. A run left out each of its other folds in "
+        "turn, took the mean of those fits, and set its probabilities and thresholds on the cases "
+        f"that were left out, for a sensitivity of {diagnoses.sensitivity:.0%}."
     )
 
 

@@ -64,9 +64,13 @@ def outcomes(fitted: Path, table: Table, normal: int) -> list[Outcome]:
     def shown(k: int) -> ShownCase:
         case = answers.case[k]
         cells = np.flatnonzero(cases.of_row[found["field"]] == case)[:CELLS]
-        count, flagged = (counts[name][counts["case"] == case].item() for name in ("cells", "flagged"))
+        count, flagged = (
+            counts[name][counts["case"] == case].item() for name in ("cells", "flagged")
+        )
         first = int(sample[cases.first_row[case]])
-        return ShownCase(first, int(y[k]), int(called[k]), float(p[k]), count, flagged, [*map(driver, cells)])
+        return ShownCase(
+            first, int(y[k]), int(called[k]), float(p[k]), count, flagged, [*map(driver, cells)]
+        )
 
     # Of misses the worst grades come first, and of the others those that look most abnormal.
     order = np.lexsort([np.where(kind < 2, p, -p), np.where(kind < 2, -y, 0)])

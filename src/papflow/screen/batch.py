@@ -2,8 +2,8 @@
 
 import itertools
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +54,32 @@ class Search:
         return scan
 
 
+def opened(given: CaseFile, scale: GivenScale) -> tuple[Search, Scan | None]:
+    """What is known before the search, such as the scale that was stated or given."""
+    search = Search(str(given.file), str(given.file.absolute()), given.slide, problem=given.problem)
+    try:
+        if not given.problem:
+            scan = open_scan(given.file)
+            search.stamp = digest_of(stamp(Path(search.file)))
+            search.mpp = given.mpp or scale.of(scan)
+            return search, scan
+    except UnreadableError as error:
+        search.problem = str(error)
+    return search, None
+
+
+def telling(searches: Iterable[Search], say: Callable[[str], None]) -> list[Search]:
+    """Names the files that cannot be read, as they come."""
+    every, failures = [], 0
+    for search in searches:
+        every.append(search)
+        if search.problem and (failures := failures + 1) <= MOST_NAMED:
+            say(f"Cannot read {search.path}: {search.problem}.")
+    if failures > MOST_NAMED:
+        say(f"Cannot read {failures - MOST_NAMED:,} more files.")
+    return every
+
+
 class Batch:
     def __init__(
         self,
@@ -68,33 +94,23 @@ class Batch:
         self.version = [code, model]
         self._telling = threading.Lock()
 
-    def search(self, files: list[CaseFile]) -> list[Search]:
+    def search(self, files: list[CaseFile]) -> Iterator[Search]:
         self.folder.mkdir(exist_ok=True)
         total = sum(one.pixels for one in files)
         self.progress = Progress(total, self.say, every=10)
-        searches, failures = [], 0
         with one_thread_each():
             for slide, alike in itertools.groupby(files, lambda one: one.slide):
                 workers = 1 if slide else self.screener.threads
-                for search in in_threads(self._search, alike, workers=workers, ahead=4):
-                    searches.append(search)
-                    if search.problem and (failures := failures + 1) <= MOST_NAMED:
-                        self.say(f"Cannot read {search.path}: {search.problem}.")
-        if failures > MOST_NAMED:
-            self.say(f"Cannot read {failures - MOST_NAMED:,} more files.")
-        return searches
+                yield from in_threads(self._search, alike, workers=workers, ahead=4)
 
     def _search(self, given: CaseFile) -> Search:
-        search = Search(str(given.file), str(given.file.absolute()), given.slide)
-        try:
-            if given.problem:
-                raise UnreadableError(given.problem)
-            scan = open_scan(given.file)
-            search.stamp = digest_of(stamp(Path(search.file)))
-            scale = self.screener.scale(scan, given.mpp or self.scale.of(scan))
-        except UnreadableError as error:
-            search.problem = str(error)
+        search, scan = opened(given, self.scale)
+        if not scan:
             return search
+        try:
+            scale = self.screener.scale(scan, search.mpp)
+        except UnreadableError as error:
+            return replace(search, mpp=None, problem=str(error))
         search.width, search.height = scan.width, scan.height
         search.mpp, search.zoom, search.scale = scale.mpp, scale.zoom, scale.source
         search.journal = f"{digest_of([self.version, search.stamp, vars(scale)])[:16]}.tiles"

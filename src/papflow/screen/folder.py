@@ -1,6 +1,7 @@
 """Search a batch of files, and add it to the folder's earlier ones."""
 
 import statistics
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from papflow.data.ids import fold_case, too_close
 from papflow.data.inputs import GivenScale
 from papflow.io.batches import Input, add_batch, read_record, write_record
 from papflow.io.files import digest_of
-from papflow.screen.batch import Batch, Search
+from papflow.screen.batch import Batch, Search, telling
 from papflow.screen.cases import Case, CaseFile
 from papflow.screen.scale import ESTIMATED
 from papflow.screen.screener import Screener
@@ -23,8 +24,15 @@ class Screened:
     """All that an output folder holds once this batch is in it."""
 
     def __init__(
-        self, screener: Screener, checksum: str, files: list[CaseFile], scale: GivenScale, out: Path
+        self,
+        screener: Screener,
+        checksum: str,
+        files: list[CaseFile],
+        scale: GivenScale,
+        out: Path,
+        elsewhere: Callable[[list[CaseFile], Path], Iterable[Search]] | None = None,
     ) -> None:
+        """`elsewhere` searches in place of this process, and puts the cells in the given folder."""
         self.model = digest_of([JOURNAL_FORMAT, checksum, screener.recipe.mpp])
         self.journals = out / ".papflow-tiles"
         batch = [
@@ -42,7 +50,10 @@ class Screened:
         files = [file for file, one in zip(files, batch, strict=True) if one.real in waiting]
         batch = [one for one in batch if one.real in waiting]
         say = partial(print, flush=True)
-        searches = Batch(screener, self.model, scale, self.journals, say).search(files)
+        here = Batch(screener, self.model, scale, self.journals, say)
+        searches = telling(
+            elsewhere(files, self.journals) if elsewhere else here.search(files), say
+        )
         if searches and not any(search.journal for search in searches):
             raise PapflowError("Nothing could be screened, for the reasons above.")
         for one, search in zip(batch, searches, strict=True):

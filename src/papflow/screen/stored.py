@@ -41,6 +41,15 @@ class Stored:
         (folder / self.record.name).unlink(missing_ok=True)
         link(self.record, folder / self.record.name)
 
+    def restored(self, listed: Search, journals: Path) -> Search:
+        """As `papflow screen` keeps it. The folder's name stands for the model and the code."""
+        journal = self.search.journal and f"{self.record.parent.name}-{self.record.stem}.tiles"
+        if journal:
+            _link_arrays(self.record, journals / journal)
+        return replace(
+            self.search, path=listed.path, file=listed.file, stamp=listed.stamp, journal=journal
+        )
+
     def cells(self) -> Cells:
         return self.search.cells(0, self.record.parent)
 

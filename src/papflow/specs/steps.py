@@ -187,6 +187,14 @@ class FindCells(Inputs, rule="find_cells"):
 
 
 @dataclass
+class Archive:
+    """All that `papflow screen` wants searched, before it is parted into jobs."""
+
+    wanted: FindCells
+    versions: dict[str, str]
+
+
+@dataclass
 class Cohort:
     cells: list[Path]
     runs: list[Run]

@@ -1,0 +1,142 @@
+"""The model of diagnoses, on made-up features whose abnormal cells are known."""
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from sklearn.calibration import _sigmoid_calibration
+from sklearn.metrics import roc_auc_score
+
+from papflow.cases.bags import NO_LABEL, sample
+from papflow.cases.calibration import calibrate, thresholds
+from papflow.cases.learn import Learner, Split, inner_folds
+from papflow.screen.cells import sigmoid
+from papflow.screen.diagnosis import STARTER_LOGIT, at_least, cell_logits, pooled, soft_top
+
+WIDTH = 12
+
+
+class Case:
+    """Feature 0 shows an abnormal cell, and 1 a high grade. The starter is also fooled by 2."""
+
+    def __init__(self, rng, grade, cells=60, abnormal=3, shift=4):
+        self.truth = np.r_[[grade] * abnormal, [0] * (cells - abnormal)]
+        x = rng.normal(size=(cells, WIDTH))
+        x[:, 0] += shift * (self.truth > 0)
+        x[:, 1] += shift * (self.truth > 1)
+        x[:, 2] += shift * (rng.random(cells) < 0.1)
+        x[:, 3] += 3 * rng.normal()  # the stain
+        self.stored, self.label = x.astype(np.float16), np.full(cells, NO_LABEL)
+        self.measures = rng.normal(size=(cells, STARTER_LOGIT + 1)).astype(np.float32)
+        self.measures[:, STARTER_LOGIT] += x[:, 0] + x[:, 2]
+
+    def features(self, rows):
+        return self.stored[rows]
+
+    def logits(self, weights, bias):
+        return cell_logits(self.measures, self.stored, weights, bias)
+
+
+def cohort(seed, count=90, grades=3, **options):
+    rng, y = np.random.default_rng(seed), np.arange(count) % grades
+    return [Case(rng, grade, **options) for grade in y], y
+
+
+def fit(cases, y, from_starter=True):
+    """The later half is tested."""
+    fold, test = np.arange(len(y)) // 6 % 2, np.arange(len(y)) >= len(y) // 2
+    counts = np.array([len(one.label) for one in cases])
+    learner = Learner(cases.__getitem__, counts, y, y.max(), from_starter, 1)
+    split = Split(inner_folds(fold, ~test), ~test & (fold == 0), test)
+    return learner.fit({"0": split}, 0.95, len)["0"], test
+
+
+def cell_auc(cases, run):
+    truth = np.concatenate([one.truth for one in cases[-len(run.logits) :]])
+    return roc_auc_score(truth > 0, np.concatenate(run.logits))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_finds_the_cells_and_the_grades_and_unlearns_false_flags(seed):
+    cases, y = cohort(seed)
+    run, test = fit(cases, y)
+    assert cell_auc(cases, run) > 0.98
+    assert (run.p.argmax(axis=1) == y[test]).mean() > 0.85
+    assert run.p.sum(axis=1) == pytest.approx(1)
+    normal = np.concatenate([own for own, g in zip(run.logits, y[test], strict=True) if not g])
+    assert (sigmoid(normal) >= run.cell_threshold).mean() < 0.03  # the starter is fooled by 10%
+
+
+def test_a_few_cells_in_thousands_decide():
+    cases, y = cohort(0, 48, 2, cells=4000, abnormal=4, shift=6)
+    run, test = fit(cases, y)
+    assert roc_auc_score(y[test], run.p[:, 1]) > 0.97
+
+
+def test_shuffled_diagnoses_score_at_chance():
+    aucs = []
+    for seed in range(8):
+        cases, y = cohort(seed, 120, 2, cells=20)
+        run, test = fit(cases, y := np.random.default_rng(seed).permutation(y))
+        aucs.append(roc_auc_score(y[test], run.p[:, 1]))
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize("cells", [60, 400])
+def test_nothing_of_a_test_case_reaches_the_model(cells):
+    cases, y = cohort(0, 48, cells=cells)
+    first = fit(cases, y)[0]
+    others = cohort(1, 24, cells=cells + 300)[0]
+    for one in others:
+        one.label[:] = 2
+    second = fit(cases[:24] + others, np.r_[y[:24], y[:24][::-1]])[0]
+    for ours, theirs in zip(first.head, second.head, strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-4)
+    assert first.cell_threshold == pytest.approx(second.cell_threshold, abs=1e-4)
+
+
+def test_labels_of_a_few_cells_show_what_diagnoses_alone_do_not():
+    cases, y = cohort(0, 36, 2, abnormal=1, shift=2)
+    before = cell_auc(cases, fit(cases, y, False)[0])
+    for one in cases:
+        one.label[:3] = one.truth[:3]
+    assert cell_auc(cases, fit(cases, y, False)[0]) > max(before + 0.05, 0.8)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_more_cells_of_the_same_kinds_change_no_result(seed):
+    logits = np.random.default_rng(seed).normal(0, 3, (200, 2)) + 2
+    assert pooled(np.tile(logits, (50, 1))) == pytest.approx(pooled(logits), abs=1e-3)
+    top = soft_top(logits[:, 0], np.full(200, 1 / 200), 0.7)[0]
+    assert top == pytest.approx(0.7 * (logsumexp(logits[:, 0] / 0.7) - np.log(200)))
+
+
+def test_only_credibly_abnormal_cells_give_the_grade():
+    low, noise = np.array([[8.0, -4]] * 5), np.array([[-8.0, 3]] * 500)
+    assert pooled(np.vstack([low, noise]))[3:, 1] == pytest.approx(-4, abs=0.1)
+
+
+@pytest.mark.parametrize("count", [1, 256, 257, 50_000])
+def test_a_sample_stands_for_all_cells_and_holds_the_top_and_the_labelled_ones(count):
+    scores, label = np.random.default_rng(count).normal(size=count), np.full(count, NO_LABEL)
+    label[scores.argmin()] = 0
+    rows, mass = sample(scores, label)
+    assert len(set(rows)) == len(rows) <= 256 and mass.sum() == pytest.approx(1)
+    assert {scores.argmin(), *np.argsort(-scores)[:100]} <= set(rows)
+    assert scores[rows] @ mass == pytest.approx(scores.mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_calibration_agrees_with_scikit_learn(seed):
+    y = np.arange(80) % 2
+    scores = np.random.default_rng(seed).normal(5 + 2 * y, 2)
+    slope, offset = calibrate(scores[:, None, None], y)
+    expected = -np.array(_sigmoid_calibration(scores, y))
+    assert [slope.item(), offset.item()] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_thresholds_keep_the_sensitivity_at_every_grade(seed):
+    rng, y = np.random.default_rng(seed), np.arange(300) % 3
+    p = np.array([rng.dirichlet(1 + 2 * np.eye(3)[grade]) for grade in y])
+    for step, own in enumerate((at_least(p) >= thresholds(p, y, 0.95)).T):
+        assert 0.95 <= own[y > step].mean() <= 0.98
