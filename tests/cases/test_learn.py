@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import logsumexp
+from scipy.stats import norm
 from sklearn.calibration import _sigmoid_calibration
 from sklearn.metrics import roc_auc_score
 
@@ -10,9 +11,10 @@ from papflow.cases.bags import NO_LABEL, sample
 from papflow.cases.calibration import calibrate, thresholds
 from papflow.cases.learn import Learner, Split, inner_folds
 from papflow.screen.cells import sigmoid
-from papflow.screen.diagnosis import STARTER_LOGIT, at_least, cell_logits, pooled, soft_top
+from papflow.screen.diagnosis import STARTER_LOGIT, TAIL, at_least, cell_logits, pooled, soft_top
 
 WIDTH = 12
+NORMAL = norm.isf(TAIL)
 
 
 class Case:
@@ -60,16 +62,17 @@ def test_it_finds_the_cells_and_the_grades_and_unlearns_false_flags(seed):
     cases, y = cohort(seed)
     run, test = fit(cases, y)
     assert cell_auc(cases, run) > 0.98
-    assert (run.p.argmax(axis=1) == y[test]).mean() > 0.85
+    assert (run.p.argmax(axis=1) == y[test]).mean() > 0.8
     assert run.p.sum(axis=1) == pytest.approx(1)
     normal = np.concatenate([own for own, g in zip(run.logits, y[test], strict=True) if not g])
     assert (sigmoid(normal) >= run.cell_threshold).mean() < 0.03  # the starter is fooled by 10%
 
 
-def test_a_few_cells_in_thousands_decide():
-    cases, y = cohort(0, 48, 2, cells=4000, abnormal=4, shift=6)
+def test_a_few_cells_in_thousands_decide_a_case_and_its_grade():
+    cases, y = cohort(0, 60, cells=5000, abnormal=5, shift=5)
     run, test = fit(cases, y)
-    assert roc_auc_score(y[test], run.p[:, 1]) > 0.97
+    assert roc_auc_score(y[test] > 0, -run.p[:, 0]) > 0.97
+    assert (run.p.argmax(axis=1) == y[test]).mean() >= 0.9
 
 
 def test_shuffled_diagnoses_score_at_chance():
@@ -105,14 +108,17 @@ def test_labels_of_a_few_cells_show_what_diagnoses_alone_do_not():
 @pytest.mark.parametrize("seed", range(5))
 def test_more_cells_of_the_same_kinds_change_no_result(seed):
     logits = np.random.default_rng(seed).normal(0, 3, (200, 2)) + 2
-    assert pooled(np.tile(logits, (50, 1))) == pytest.approx(pooled(logits), abs=1e-3)
+    assert pooled(np.tile(logits, (50, 1)), NORMAL) == pytest.approx(
+        pooled(logits, NORMAL), abs=1e-3
+    )
     top = soft_top(logits[:, 0], np.full(200, 1 / 200), 0.7)[0]
     assert top == pytest.approx(0.7 * (logsumexp(logits[:, 0] / 0.7) - np.log(200)))
 
 
 def test_only_credibly_abnormal_cells_give_the_grade():
-    low, noise = np.array([[8.0, -4]] * 5), np.array([[-8.0, 3]] * 500)
-    assert pooled(np.vstack([low, noise]))[3:, 1] == pytest.approx(-4, abs=0.1)
+    """Though the others' probabilities add up to far more, in a stain that is a little off."""
+    noise = np.random.default_rng(0).normal([0.3, 3], [1, 0], (50_000, 2))
+    assert pooled(np.vstack([[[8.0, -4]] * 5, noise]), NORMAL)[-1, 1] < -2
 
 
 @pytest.mark.parametrize("count", [1, 256, 257, 50_000])

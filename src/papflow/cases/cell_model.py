@@ -14,7 +14,8 @@ from scipy.special import expit
 
 from papflow.cases.bags import NO_LABEL, Bags
 from papflow.io.arrays import Bools, Floats, Ints
-from papflow.screen.diagnosis import credible, soft_top
+from papflow.screen.cells import SUREST
+from papflow.screen.diagnosis import TAIL, credible, soft_top, tail_of
 from papflow.specs.dataset import UNGRADED
 
 ROUNDS, STEPS = 3, 30
@@ -28,6 +29,7 @@ HALF_TRUST = 20  # so many labelled cells of a kind count half as much as all th
 class Linear(NamedTuple):
     weights: Floats  # a column for each step
     bias: Floats
+    normal: Floats
 
 
 def fit_cells(bags: Bags, y: Ints, steps: int, earlier: Linear | None = None) -> Linear:
@@ -35,22 +37,25 @@ def fit_cells(bags: Bags, y: Ints, steps: int, earlier: Linear | None = None) ->
     abnormal, mass, labelled = y > 0, bags.mass, bags.label != NO_LABEL
     fitted = np.zeros((bags.x.shape[2] + 2, steps))
     if abnormal.all() or not abnormal.any():
-        return Linear(fitted[:-2], fitted[-1])
+        return Linear(fitted[:-2], fitted[-1], np.zeros(len(TAIL)))
     start = _standard(bags.start, normal := mass * ~abnormal[:, None])
     if earlier:
-        fitted[:-2], fitted[-1] = earlier
+        fitted[:-2], fitted[-1] = earlier[:2]
     for _ in range(1 if earlier else ROUNDS):
         scores = _standard(_scores(bags.x, fitted[:-2, 0]), normal)
         scores = _standard(START_KEPT * start + (1 - START_KEPT) * scores, normal)
-        guess = credible(APART * scores - APART**2 / 2, mass) * abnormal[:, None]
+        guess = _likely(APART * scores - APART**2 / 2, mass) * abnormal[:, None]
         guess = np.where(labelled, bags.label > 0, guess)
         higher = _with(_by_case(guess * mass), bags.label > 0)
         lower = _with((1 - guess) * mass, bags.label == 0)
         fitted[:, 0] = _descend(bags.x, mass, abnormal, higher, lower, fitted[:, 0], RIDGE)
 
-    bags, y = bags.take(abnormal), y[abnormal]
     logits = _scores(bags.x, fitted[:-2, 0]) + np.float32(fitted[-1, 0])
-    mass = _by_case(credible(logits, bags.mass) * bags.mass)
+    tail = tail_of(logits, normal)
+    bags, y = bags.take(abnormal), y[abnormal]
+    mass = np.array(
+        [credible(*case, tail) for case in zip(logits[abnormal], bags.mass, strict=True)]
+    )
     for step in range(1, steps):
         own = y >= step
         worse = y[own] > step
@@ -62,7 +67,22 @@ def fit_cells(bags: Bags, y: Ints, steps: int, earlier: Linear | None = None) ->
             # Grades are told apart between cases alone, so few cases soon teach their stains.
             ridge, x = max(1 / len(worse), RIDGE), bags.x[own]
             fitted[:, step] = _descend(x, mass[own], worse, higher, lower, fitted[:, step], ridge)
-    return Linear(fitted[:-2], fitted[-1])
+    return Linear(fitted[:-2], fitted[-1], tail)
+
+
+def _likely(logits: Floats, mass: Floats) -> Floats:
+    """That each cell of an abnormal case is abnormal. Rows are cases, and `mass` sums to 1 in each.
+
+    The share of abnormal cells is estimated from the case itself, so the rarer they seem, the more
+    it takes to be one. There is at least one, and they are never taken for the majority.
+    """
+    odds = np.exp(np.clip(logits, -SUREST, SUREST))
+    share = np.full((len(logits), 1), 0.1, odds.dtype)
+    least = np.where(mass > 0, mass, 1).min(axis=1, keepdims=True)
+    for _ in range(10):
+        p = share * odds / (share * odds + (1 - share))
+        share = np.minimum(np.maximum((p * mass).sum(axis=1, keepdims=True), least), 0.5)
+    return np.asarray(p)
 
 
 def _scores(x: Floats, weights: Floats) -> Floats:
@@ -71,9 +91,7 @@ def _scores(x: Floats, weights: Floats) -> Floats:
 
 def _standard(scores: Floats, mass: Floats) -> Floats:
     """By the middle and the upper tail of the cells that have mass."""
-    order = np.argsort(scores, axis=None)
-    reached = np.cumsum(mass.ravel()[order], dtype=float)
-    middle, high = scores.ravel()[order[np.searchsorted(reached, reached[-1] * np.r_[0.5, 0.9])]]
+    middle, high = tail_of(scores, mass, np.array([0.5, 0.1]))
     return np.asarray((scores - middle) * 1.28 / max(high - middle, 1e-6), np.float32)
 
 

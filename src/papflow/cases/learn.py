@@ -107,7 +107,7 @@ class Learner:
             models = [*map(self._fit_inner, every, runs, models)]
         say("scoring every cell")
         stored = [
-            [Linear(*projection.undone(*model)) for model in [*own, _mean(own)]]
+            [Linear(*projection.undone(*model[:2]), model.normal) for model in [*own, _mean(own)]]
             for projection, own in zip(projections, models, strict=True)
         ]
         scored = zip(*self._each(lambda case: self._score(case, runs, stored)), strict=True)
@@ -129,7 +129,7 @@ class Learner:
         return list(in_threads(fit, range(split.inner.max() + 1), workers=self.threads))
 
     def _second_bags(self, projections: list[Projection], models: list[list[Linear]]) -> list[Bags]:
-        means = [one.undone(*_mean(own)) for one, own in zip(projections, models, strict=True)]
+        means = [one.undone(*_mean(own)[:2]) for one, own in zip(projections, models, strict=True)]
         weights, bias = (np.stack([one[k][..., 0] for one in means], axis=-1) for k in (0, 1))
         every = [
             Bags._make(
@@ -158,13 +158,12 @@ class Learner:
     ) -> list[tuple[Floats, Floats]]:
         """In each run, by a model that has not seen it: its pools, and its cells' logits."""
         models = [own[split.inner[case]] for split, own in zip(runs, stored, strict=True)]
-        logits = self.read(case).logits(
-            *(np.concatenate(part, -1) for part in zip(*models, strict=True))
-        )
+        weights, bias, _ = (np.concatenate(part, -1) for part in zip(*models, strict=True))
+        logits = np.split(self.read(case).logits(weights, bias), len(runs), axis=1)
         scored = []
-        for split, own in zip(runs, np.split(logits, len(runs), axis=1), strict=True):
+        for split, model, own in zip(runs, models, logits, strict=True):
             stride = 1 if split.test[case] else -(-len(own) // NORMAL_CELLS)
-            scored.append((pooled(own), own[::stride, 0].copy()))
+            scored.append((pooled(own, model.normal), own[::stride, 0].copy()))
         return scored
 
     def _finish(

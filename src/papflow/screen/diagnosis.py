@@ -16,12 +16,15 @@ from papflow.screen.cells import OFF_SCALE, OK, SUREST, Cells, sigmoid
 # How cells are pooled, from nearly the top cell alone to nearly the mean of all.
 SOFTNESS = np.array([0.25, 0.5, 1, 2, 4, 16], np.float32)
 STAIN, STARTER_LOGIT = 1, 3  # columns of `measures`; the last is the first of the starter's
+TAIL = 0.5 ** np.arange(1, 21)
+EXCESS = 10
 PALEST = 0.02  # optical density
 
 
 class CaseHead(NamedTuple):
     weights: Floats  # for a cell's measures and then its features
     bias: Floats
+    normal: Floats  # the logits that normal cases' cells reach, at each share in TAIL
     pooling: Floats  # a weight for each softness
     offset: Floats
     thresholds: Floats  # of a case's probability of each grade or worse
@@ -51,7 +54,7 @@ class CaseHead(NamedTuple):
     def diagnose(self, cells: Cells) -> Floats:
         """From the rescored cells that speak for a case."""
         later = np.log(at_least(cells.shares[:, 1:]) / cells.shares[:, 1:-1])
-        return self.probabilities(pooled(np.column_stack([cells.logit, later])))
+        return self.probabilities(pooled(np.column_stack([cells.logit, later]), self.normal))
 
 
 def counted(cells: Cells) -> Bools:
@@ -88,19 +91,25 @@ def at_least(p: Floats) -> Floats:
     return np.asarray(p[..., ::-1].cumsum(axis=-1)[..., -2::-1])
 
 
-def credible(logits: Floats, mass: Floats) -> Floats:
-    """That each cell of an abnormal case is abnormal. Rows are cases, and `mass` sums to 1 in each.
+def tail_of(logits: Floats, mass: Floats, shares: Floats = TAIL) -> Floats:
+    """The logits that these shares of the cells reach."""
+    order = np.argsort(-logits[mass > 0])
+    reached = np.cumsum(mass[mass > 0][order], dtype=float)
+    return np.asarray(logits[mass > 0][order[np.searchsorted(reached, reached[-1] * shares)]])
 
-    The share of abnormal cells is estimated from the case itself, so the rarer they seem, the more
-    it takes to be one. There is at least one, and they are never taken for the majority.
+
+def credible(logits: Floats, mass: Floats, normal: Floats) -> Floats:
+    """Each cell's say in the grade of its case, whose `mass` sums to 1. `normal` is from `tail_of`.
+
+    A cell is credible where the case has EXCESS times as many like it as normal cases have. Its
+    own probability would not do: on a slide, those of 50,000 normal cells outweigh a few true ones.
+    If no cell is credible, the top ones speak.
     """
-    odds = np.exp(np.clip(logits, -SUREST, SUREST))
-    share = np.full((len(logits), 1), 0.1, odds.dtype)
-    least = np.where(mass > 0, mass, 1).min(axis=1, keepdims=True)
-    for _ in range(10):
-        p = share * odds / (share * odds + (1 - share))
-        share = np.minimum(np.maximum((p * mass).sum(axis=1, keepdims=True), least), 0.5)
-    return np.asarray(p)
+    band, usual = np.searchsorted(normal, logits), -np.diff(np.r_[1, TAIL, 0])
+    share = np.maximum(np.bincount(band, mass, len(usual)), 1e-9)
+    says = mass * np.maximum(1 - EXCESS * usual / share, 0)[band]
+    says += 1e-7 * soft_top(logits, mass, 1)[1]
+    return np.asarray(says / says.sum(), np.float32)
 
 
 def soft_top(logits: Floats, mass: Floats, softness: float) -> tuple[Floats, Floats]:
@@ -115,10 +124,10 @@ def soft_top(logits: Floats, mass: Floats, softness: float) -> tuple[Floats, Flo
     return (top + softness * np.log(total))[..., 0], parts / total
 
 
-def pooled(logits: Floats) -> Floats:
+def pooled(logits: Floats, normal: Floats) -> Floats:
     """One case's logits at each softness. Only cells that are credibly abnormal give the grade."""
     logits = np.ascontiguousarray(logits.T, np.float32)
     mass = np.full(logits.shape, 1 / logits.shape[1], np.float32)
     if len(logits) > 1:
-        mass[1:] = (p := credible(logits[:1], mass[:1])) / p.sum()
+        mass[1:] = credible(logits[0], mass[0], normal)
     return np.array([soft_top(logits, mass, softness)[0] for softness in SOFTNESS.tolist()])
