@@ -3,11 +3,14 @@
 import json
 import os
 import re
+import shutil
 import time
 
 import pytest
 
-from tests.helpers import class_folders, command, pretend_gpu, start
+from papflow.data.demo_cases import write_cases
+from papflow.specs.params import HOME
+from tests.helpers import class_folders, command, pretend_gpu, rows_of, start
 
 pytestmark = pytest.mark.skipif("PAPFLOW_TEST_SLURM" not in os.environ, reason="needs a Slurm")
 SLURM = ["--slurm", "--cores", "2", "--", "--slurm-no-account", "--slurm-status-command", "squeue"]
@@ -41,6 +44,19 @@ def test_the_demo(tmp_path, monkeypatch):
         assert "TimeLimit=1-00:00:00" in job and "gpu:1" in job and "=16000M" in job
         assert "Partition=cards " in job
     assert not any("gpu" in job.replace(str(out), "") for job in jobs(out) if "rule_report" in job)
+
+
+def test_an_archive(tmp_path):
+    write_cases(tmp_path / "archive", patients=11)
+    profile = shutil.copytree(HOME / "profiles/slurm", tmp_path / "mine") / "config.yaml"
+    with profile.open("a") as file:
+        file.write("slurm-no-account: true\nslurm-status-command: squeue\n")
+    profile.write_text(profile.read_text().replace("cores: 8", "cores: 2"))
+    words = ["papflow", "screen", "starter", "archive", "--device", "cpu", "--out"]
+    command(*words, "here", cwd=tmp_path)
+    command(*words, "spread", "--profile", "mine", cwd=tmp_path)
+    assert len(jobs(tmp_path / "spread/.papflow-jobs")) == 3
+    assert rows_of(tmp_path / "spread/cells.csv") == rows_of(tmp_path / "here/cells.csv")
 
 
 def test_a_failed_jobs_cause_reaches_the_terminal(tmp_path, monkeypatch):

@@ -8,11 +8,13 @@ from dataclasses import replace
 import pytest
 
 from papflow.data import audit
-from papflow.specs.dataset import Audit, Classes
+from papflow.io.files import digest_of
+from papflow.specs.dataset import Audit, Classes, ScanKey
 from papflow.specs.params import HOME, override, read, validate
 from papflow.specs.steps import KINDS
 from tests.helpers import class_folders, command, samples_of
 from workflow.engine import fingerprint
+from workflow.plan.cases import batches
 from workflow.plan.context import local_digest
 from workflow.plan.study import plan_study
 
@@ -31,7 +33,7 @@ def plan(tmp_path_factory):
         settings = validate(override(read(HOME / "params.yaml"), assignments))
         digests = defaultdict(str, {"fold_by_image": "other"} | dict(columns))
         own = replace(dataset, segmentable=True, **about)
-        return plan_study(settings, Audit(own, digests, "", dict(versions), {})).graph.steps
+        return plan_study(settings, Audit(own, digests, "", dict(versions), {}, [ScanKey("0a", None)])).graph.steps
 
     return make
 
@@ -68,7 +70,7 @@ def test_fusion_plans_the_papers_eighteen_results_from_six_sets_of_features(plan
 
 
 def test_the_rules_and_their_picture_show_the_graph_that_is_planned(plan, tmp_path):
-    methods = "run=[progressive, progressive-lite, fusion, morphometry]"
+    methods = "run=[progressive, progressive-lite, fusion, morphometry, cases]"
     changes = ["methods.probe.measure=[colour]", "methods.colour.augment=[flip]"]
     changes += ["screener.closer_look=true"]
     steps = plan(methods, *changes, screenable=True, external=Classes([], []))
@@ -79,6 +81,14 @@ def test_the_rules_and_their_picture_show_the_graph_that_is_planned(plan, tmp_pa
     assert {edge for edge in declared if "samples" not in edge} == edges
     drawn = re.findall(r"<title>(\w+)&#45;&gt;(\w+)", (HOME / "docs/rules.svg").read_text())
     assert chains(set(drawn)) == chains(declared), "draw it again; see docs/architecture.md"
+
+
+def test_each_slide_is_a_job_and_a_new_field_changes_one_batch():
+    scans = [ScanKey(digest_of(k), None, slide=k < 3) for k in range(1000)]
+    before, after = ({tuple(own) for own in batches(scans[:n])} for n in (999, 1000))
+    assert sorted(one.digest for own in after for one in own) == sorted(s.digest for s in scans)
+    assert {(one,) for one in scans[:3]} < after and max(map(len, after)) <= 64
+    assert len(before - after) == 1
 
 
 def chains(edges):
