@@ -120,3 +120,20 @@ def test_slurms_gpu_partitions(tmp_path, monkeypatch, listed, chosen):
 def test_a_run_that_would_not_fit_is_refused(tmp_path):
     with pytest.raises(PapflowError, match=r"needs about 1000000\.0 GB"):
         hardware.require_room(tmp_path, 1e15)
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "Failed to allocate memory for requested buffer of size 294912",
+        "OOM when allocating tensor with shape[8,22,22,8]",
+        "RESOURCE_EXHAUSTED: Out of memory while trying to allocate 294912 bytes.",
+        "CUDA_ERROR_OUT_OF_MEMORY",
+    ],
+)
+def test_a_full_card_is_not_blamed_on_missing_libraries(smi, cause):
+    def convolve(*_):
+        raise RuntimeError(cause)
+
+    with pytest.raises(PapflowError, match="Close what else uses the card"):
+        network.check_convolution(cards.first_card(), convolve)

@@ -22,7 +22,9 @@ class KerasDevice:
 def start_keras(device: Device) -> KerasDevice:
     card, threads = device.card, device.threads
     os.environ["CUDA_VISIBLE_DEVICES"] = card.id if card else "-1"
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # leave room for a command
+    # Leave room for a command. Either backend would take most of the card's memory at once.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     sees_card = _start_backend(threads)
     if not card:
         return KerasDevice(

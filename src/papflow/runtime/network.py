@@ -1,5 +1,6 @@
 """The one runtime: every exported network runs here, on ONNX Runtime, on a card or the CPU."""
 
+import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +35,7 @@ class Device:
             return min(2, self.threads)
         return self.threads if size <= 256 else 1
 
-    def shared_by(self, workers: int) -> "Device":
+    def shared_by(self, workers: int) -> Device:
         return replace(self, threads=self.threads // workers)
 
     def batch(self, example: Array) -> int:
@@ -141,7 +142,7 @@ def card_failure(card: Card, cause: object) -> PapflowError:
     text = " ".join(str(cause).split())
     remedy = (
         "Close what else uses the card, or choose smaller sizes"
-        if "allocate memory" in text or "out of memory" in text
+        if re.search(r"allocate memory|out.of.memory|\bOOM\b|RESOURCE_EXHAUSTED", text, re.I)
         else "Install the CUDA libraries with 'uv sync --extra gpu', and check that the NVIDIA "
         "driver supports CUDA 12.9"
     )
