@@ -64,7 +64,7 @@ def cells(data):
     ]:
         masks, ms = timed(segment, [read_image(file) for file in chosen])
         truths = [read_mask(file.with_name(f"{file.stem}-d.png"), file) for file in chosen]
-        nucleus, cell = np.mean(list(map(overlap, masks, truths)), axis=0)[DICE]
+        nucleus, cell = np.mean(list(map(overlap, masks, truths, strict=True)), axis=0)[DICE]
         print(f"  {name:42}{len(chosen):4} {nucleus:.3f} {cell:.3f} {ms:5.0f}", flush=True)
 
 

@@ -10,7 +10,7 @@ def listed(root, paths, unit="fields", ignore=()):
     for path in paths:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).touch()
-    listing = list_folder(root, unit, list(ignore))
+    listing = list_folder(root, unit, list(ignore), slides=False)
     named = [e.path for e in listing.entries] + [p for p, _ in listing.ignored + listing.left_out]
     assert sorted(named) == sorted(paths), "every file is accounted for, once"
     return listing

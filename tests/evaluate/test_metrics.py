@@ -30,7 +30,7 @@ def test_metrics_agree_with_scikit_learn(seed, classes):
     scores = scores_of(y, called, p, np.arange(len(y)) // 3, seed)
     overall, per_class = scores.overall, scores.per_class
     confidence = p.max(axis=1) + 1e-9  # our bins include their lower edge
-    right, stated = calibration_curve(called == y, confidence, n_bins=10)
+    right, stated = calibration_curve(called == y, confidence, n_bins=10, strategy="uniform")
     counts = np.histogram(confidence, np.linspace(0, 1, 11))[0]
     expected = {
         "accuracy": metrics.accuracy_score(y, called),

@@ -55,6 +55,7 @@ def test_params_as_shipped_and_as_a_run_wrote_them():
     # The frozen network that the screener once had is all that is gone.
     del written["screener"]["backbone"], written["screener"]["outputs"]
     ours["screener"] = {key: ours["screener"][key] for key in written["screener"]}
+    assert {method.pop("cases") for method in ours["methods"].values()} == {None}
     assert ours == written
 
 

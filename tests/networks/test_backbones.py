@@ -14,7 +14,7 @@ from papflow.networks.unet import build_unet
 from papflow.specs.errors import PapflowError
 from papflow.specs.params import HOME, read, validate
 from papflow.specs.settings import NetworkSettings
-from tests.helpers import store_of, texture
+from tests.helpers import slow, store_of, texture
 
 PAPER = validate(read(HOME / "params.yaml")).methods["progressive"]
 
@@ -28,27 +28,31 @@ def count(weights):
 
 
 @pytest.mark.parametrize(
-    ("name", "total", "trainable"),
-    [("vgg16", 15_251_269, 7_612_933), ("resnet152", 60_486_533, 37_222_405)],
+    ("name", "size", "total", "trainable"),
+    [
+        ("vgg16", 1024, 15_251_269, 7_612_933),
+        ("resnet152", 128, 60_486_533, 37_222_405),
+        pytest.param("resnet152", 1024, 60_486_533, 37_222_405, marks=slow),
+    ],
 )
-def test_the_papers_networks_have_its_counts_and_train_at_1024_px(tmp_path, name, total, trainable):
-    base, top = build(replace(PAPER.networks[name], pretrained=False), 1024)
+def test_the_papers_networks_have_its_counts_and_train(tmp_path, name, size, total, trainable):
+    base, top = build(replace(PAPER.networks[name], pretrained=False), size)
     head = add_head(base.output_shape[1:], top, 5, 0.5)
     model = keras.Model(base.input, head(base.output))
     assert (count(model.weights), count(model.trainable_weights)) == (total, trainable)
     assert head.get_layer("features").output.shape == (None, 1024)
 
     frozen, first = base.get_weights(), top.get_weights()[0]
-    images = store_of(tmp_path, [texture(seed, size=(1024, 1024)) for seed in range(2)])
+    images = store_of(tmp_path, [texture(seed, size=(size, size)) for seed in range(2)])
     settings = replace(PAPER.finetune, epochs=1, precision="float32")
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     task = TrainingData(
-        images, np.arange(2), np.arange(2), np.arange(1), 1024, loss, paper_transform
+        images, np.arange(2), np.arange(2), np.arange(1), size, loss, paper_transform
     )
     Trainer(settings, 0, KerasDevice("CPU", "float32", 1), tmp_path, print).train(model, task)
     shutil.rmtree(tmp_path)  # the checkpoint is most of a gigabyte
     assert np.abs(top.get_weights()[0] - first).max() == pytest.approx(1e-4, rel=0.05)
-    assert all(map(np.array_equal, frozen, base.get_weights()))
+    assert all(map(np.array_equal, frozen, base.get_weights(), strict=True))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import keras
@@ -45,7 +46,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     resumed, resumed_history = fit(tmp_path / "killed", said.append)
     assert said[1] == "resuming after epoch 2" and len(said) == 3
     assert resumed_history == history
-    assert all(map(np.array_equal, whole.get_weights(), resumed.get_weights()))
+    assert all(map(np.array_equal, whole.get_weights(), resumed.get_weights(), strict=True))
 
 
 def test_it_stops_early_and_keeps_the_best_weights(tmp_path):
@@ -88,11 +89,11 @@ def test_large_images_take_smaller_steps():
     assert [step_size(PAPER, size) for size in (224, 512, 1024, 2048)] == [32, 32, 8, 4]
 
 
-def test_an_export_that_stays_in_training_mode_is_refused(tmp_path):
-    pixels = keras.Input((8, 8, 3))
-    sticky = keras.layers.BatchNormalization()(keras.layers.Resizing(16, 16)(pixels))
+def test_an_export_that_computes_something_else_is_refused(tmp_path):
+    pixels, calls = keras.Input((8, 8, 3)), itertools.count()
+    noisy = keras.layers.Lambda(lambda x: x + next(calls))(pixels)
     with pytest.raises(PapflowError, match="does not compute what Keras does"):
-        export(keras.Model(pixels, sticky), tmp_path / "net.onnx")
+        export(keras.Model(pixels, noisy), tmp_path / "net.onnx")
 
 
 def test_a_transformers_activation_exports(tmp_path):

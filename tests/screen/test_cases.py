@@ -56,7 +56,7 @@ def case_of(folder, *files, slide=False):
     searches = []
     for number, (logit, status, more) in enumerate(files):
         count = len(logit)
-        columns = {name: np.zeros(count) for name in Cells._fields}
+        columns = {name: np.zeros(count) for name in Cells._fields if name != "features"}
         columns |= {"logit": np.array(logit, float), "status": np.full(count, status)}
         columns |= {"points": np.zeros((count, 2)), "shares": np.ones((count, 2))}
         np.savez(folder / f"{number}.npz", **columns | {"radii": np.full((count, 16), 20.0)})

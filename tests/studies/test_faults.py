@@ -56,7 +56,7 @@ def test_kill_9_loses_at_most_an_epoch_and_changes_no_result(root):
     """It is killed once in each of some steps, or in every step."""
     out, epochs = root / "killed", []
     rules = {folder.name for folder in (root / "out/logs").iterdir()} - {"finetune"}
-    rules &= rules if "PAPFLOW_TEST_SLOW" in os.environ else {"samples", "backbone", "report"}
+    rules &= rules if "PAPFLOW_TEST_SLOW" in os.environ else {"samples", "report"}
     training = True
     while rules or training:
         process = start(*RUN, out, cwd=root)

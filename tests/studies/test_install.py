@@ -6,21 +6,16 @@ import sys
 import pytest
 
 from papflow.specs.params import HOME
-from tests.helpers import command, draw_field, rows_of, save, write_points_study
-
-HERE = ("wheel", "{}.{}".format(*sys.version_info))
-EVERY = [(source, python) for source in ("wheel", "git") for python in ("3.11", "3.12")]
+from tests.helpers import command, draw_field, rows_of, save, slow, write_points_study
 
 
-@pytest.mark.parametrize(
-    ("source", "python"), EVERY if "PAPFLOW_TEST_SLOW" in os.environ else [HERE]
-)
-def test_an_installed_copy(tmp_path, tiny_convnext, source, python):
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=slow)])
+def test_an_installed_copy(tmp_path, tiny_convnext, source):
     package = f"papflow @ git+{HOME.as_uri()}"
     if source == "wheel":
         command("uv", "build", "--wheel", "--out-dir", tmp_path, HOME)
         (package,) = tmp_path.glob("*.whl")
-    command("uv", "venv", "--python", python, "env", cwd=tmp_path)
+    command("uv", "venv", "--python", sys.executable, "env", cwd=tmp_path)
     # What CI checks must not change with the day's releases. The slow tests take the newest.
     pinned = [] if "PAPFLOW_TEST_SLOW" in os.environ else ["--constraint", tmp_path / "pinned.txt"]
     command(

@@ -14,7 +14,7 @@ from papflow.inference.predict import Model
 from papflow.io.files import lock_results, walk
 from papflow.io.images.read import read_image
 from papflow.specs.errors import PapflowError
-from tests.helpers import browser_page, command, predictions_of, rows_of, save, tiny_methods
+from tests.helpers import browser_page, command, predictions_of, rows_of, save, slow, tiny_methods
 
 ODD = "=1+1 <script>$x$</script>"
 
@@ -182,8 +182,8 @@ def test_out_is_never_a_folder_of_the_users_or_of_a_running_study(study):
     ("method", "step"),
     [
         ("progressive", "finetune resnet152, 1024 px, run 0"),
-        ("fusion", "features googlenet, 224 px, enhance, contour"),
-        ("morphometry", "score_segmenter GrabCut"),
+        pytest.param("fusion", "features googlenet, 224 px, enhance, contour", marks=slow),
+        pytest.param("morphometry", "score_segmenter GrabCut", marks=slow),
     ],
 )
 def test_each_papers_experiment_as_a_dry_run(tmp_path, method, step):

@@ -33,7 +33,9 @@ def plan(tmp_path_factory):
         settings = validate(override(read(HOME / "params.yaml"), assignments))
         digests = defaultdict(str, {"fold_by_image": "other"} | dict(columns))
         own = replace(dataset, segmentable=True, **about)
-        return plan_study(settings, Audit(own, digests, "", dict(versions), {}, [ScanKey("0a", None)])).graph.steps
+        return plan_study(
+            settings, Audit(own, digests, "", dict(versions), {}, [ScanKey("0a", None)])
+        ).graph.steps
 
     return make
 

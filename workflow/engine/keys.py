@@ -38,7 +38,7 @@ class Step:
     key: str  # the same, unless the step was widened
     title: str
     code: str = ""  # a digest of its code and libraries
-    upstream: list["Step"] = field(default_factory=list)
+    upstream: list[Step] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
     size: float = 0  # bytes that it will write, roughly
 

@@ -17,15 +17,15 @@ class Answers(NamedTuple):
     thresholds: Floats  # its run's, for each grade or worse
 
     @classmethod
-    def joined(cls, parts: Iterable["Answers"]) -> "Answers":
+    def joined(cls, parts: Iterable[Answers]) -> Answers:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod
-    def read(cls, path: Path) -> "Answers":
+    def read(cls, path: Path) -> Answers:
         return cls(**read_vectors(path))
 
     def write(self, path: Path) -> None:
         write_vectors(path, **self._asdict())
 
-    def take(self, rows: Bools | Ints) -> "Answers":
+    def take(self, rows: Bools | Ints) -> Answers:
         return Answers._make(column[rows] for column in self)

@@ -22,7 +22,7 @@ class Bags(NamedTuple):
     label: Ints  # its own grade, where a reader gave one
 
     @classmethod
-    def stacked(cls, bags: Iterable["Bags"], count: int, width: int) -> "Bags":
+    def stacked(cls, bags: Iterable[Bags], count: int, width: int) -> Bags:
         """From single cases, of which only one is in memory at a time."""
         columns: list[Array] = []
         for row, bag in enumerate(bags):
@@ -32,7 +32,7 @@ class Bags(NamedTuple):
                 column[row, : len(values)] = values
         return cls(*columns)
 
-    def take(self, cases: Ints | Bools) -> "Bags":
+    def take(self, cases: Ints | Bools) -> Bags:
         return Bags._make(column[cases] for column in self)
 
 
@@ -60,7 +60,7 @@ class Projection(NamedTuple):
     matrix: Floats
 
     @classmethod
-    def fit(cls, bags: Bags, cases: Bools, measures: int, used: int) -> "Projection":
+    def fit(cls, bags: Bags, cases: Bools, measures: int, used: int) -> Projection:
         """Of the first `measures` columns, only so many are `used`."""
         rows = np.flatnonzero((bags.mass > 0) & cases[:, None])
         x = bags.x.reshape(-1, bags.x.shape[2])[_spread(rows, MOST_ROWS)].astype(np.float32)

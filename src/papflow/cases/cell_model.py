@@ -102,7 +102,7 @@ def _by_case(weights: Floats) -> Floats:
 def _with(guessed: Floats, labelled: Bools) -> Floats:
     """Weights that sum to 1, of which labelled cells get more the more there are."""
     count = labelled.sum()
-    weights = guessed / max(guessed.sum(), 1e-30) + 2 * labelled / (count + 3 * HALF_TRUST)
+    weights = guessed / np.maximum(guessed.sum(), 1e-30) + 2 * labelled / (count + 3 * HALF_TRUST)
     return np.asarray(weights / max(weights.sum(), 1e-30), np.float32)
 
 

@@ -6,7 +6,7 @@ cases are validation cases once, and its model is the mean of those fits.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from papflow.screen.cells import sigmoid
 from papflow.screen.diagnosis import STAIN, STARTER_LOGIT, CaseHead, pooled
 from papflow.specs.steps import Run
 
-T = TypeVar("T")
 MOST_INNER = 5  # fits in a run
 FALSE_FLAGS = 0.01  # of the cells in normal validation cases
 NORMAL_CELLS = 2000  # of a case, from which that threshold is set
@@ -72,10 +71,10 @@ class Learner:
         self.measures = read(0).measures.shape[1]
         self.used = self.measures if from_starter else STARTER_LOGIT
         self.first = Bags.stacked(
-            self._each(self._first_bag), len(y), min(counts.max(), TOP + OTHERS)
+            self._each(self._first_bag), len(y), min(int(counts.max()), TOP + OTHERS)
         )
 
-    def _each(self, work: Callable[[int], T]) -> Iterator[T]:
+    def _each[T](self, work: Callable[[int], T]) -> Iterator[T]:
         return in_threads(work, range(len(self.y)), workers=self.threads, ahead=2)
 
     def _first_bag(self, case: int) -> Bags:
@@ -104,7 +103,7 @@ class Learner:
         if self.counts.max() > TOP + OTHERS:
             say("looking for the cells that they get wrong")
             every = self._second_bags(projections, models)
-            models = [*map(self._fit_inner, every, runs, models)]
+            models = [*map(self._fit_inner, every, runs, models, strict=True)]
         say("scoring every cell")
         stored = [
             [Linear(*projection.undone(*model[:2]), model.normal) for model in [*own, _mean(own)]]

@@ -16,7 +16,7 @@ class Cases:
     y: Ints  # the worst grade among its images, where 0 is any normal class
 
     @classmethod
-    def of(cls, case: Ints, grades: Ints) -> "Cases":
+    def of(cls, case: Ints, grades: Ints) -> Cases:
         _, first, own = np.unique(case, return_index=True, return_inverse=True)
         worst = np.zeros(len(first), int)
         np.maximum.at(worst, own, grades)

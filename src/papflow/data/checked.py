@@ -72,7 +72,7 @@ class TrueMask:
 def images_of(table: Table, external: bool = False) -> list[StudyImage]:
     names = ["external." * external + field.name for field in fields(StudyImage)]
     columns = table.columns("external" if external else "digest", names)
-    return [*map(StudyImage, *(column.tolist() for column in columns))]
+    return [*map(StudyImage, *(column.tolist() for column in columns), strict=True)]
 
 
 def located(table: Table, contents: list[str]) -> list[Path]:
@@ -83,4 +83,4 @@ def located(table: Table, contents: list[str]) -> list[Path]:
 
 def masks_of(table: Table) -> list[TrueMask]:
     paths, digests = table.columns("mask_digest", ["mask", "mask_digest"])
-    return [*map(TrueMask, paths.tolist(), digests.tolist())]
+    return [*map(TrueMask, paths.tolist(), digests.tolist(), strict=True)]

@@ -86,7 +86,7 @@ def _moved(earlier: Earlier | None, fold: Ints) -> int:
     return int(np.sum((earlier.fold >= 0) & (earlier.fold != fold))) if earlier else 0
 
 
-def _few(available: "pd.Series[int]", wanted: int) -> str:
+def _few(available: pd.Series[int], wanted: int) -> str:
     few = [f"'{name}' has {count}" for name, count in available.items() if count < wanted]
     return ", ".join(first_few(few, 10))
 

@@ -24,7 +24,7 @@ def link_groups(table: pd.DataFrame) -> Ints:
     return connected(len(table), np.concatenate(pairs))
 
 
-def _best_id(table: pd.DataFrame) -> "pd.Series[str]":
+def _best_id(table: pd.DataFrame) -> pd.Series[str]:
     best = table["path"]
     for column in ("parent", "slide", "patient"):
         best = table[column].where(table[column] != "", best)
@@ -40,7 +40,7 @@ def link_cases(table: pd.DataFrame, diagnoses: bool) -> Ints:
     return table.groupby([table["unit"], _best_id(table), label], sort=False).ngroup().to_numpy()
 
 
-def name_groups(table: pd.DataFrame, numbers: Ints) -> "pd.Series[str]":
+def name_groups(table: pd.DataFrame, numbers: Ints) -> pd.Series[str]:
     """Call a group after its first image's best id."""
     names = _best_id(table).groupby(numbers).first()
     repeats = names.groupby(names).cumcount()  # a patient 1 and a slide 1 are two groups

@@ -4,7 +4,6 @@ import copy
 from dataclasses import dataclass, field, replace
 from operator import add
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from papflow.io.files import digest_of, read_json, write_json
 from papflow.specs.errors import PapflowError
 
 FORMAT = 1
-T = TypeVar("T")
 
 
 @dataclass
@@ -126,7 +124,7 @@ class Continuation:
             self._put(deal.splits.setdefault(name, []), fold.tolist(), -1)
             deal.counts[name] = int(fold.max()) + 1
 
-    def _put(self, column: list[T], values: list[T], blank: T) -> None:
+    def _put[T](self, column: list[T], values: list[T], blank: T) -> None:
         column += [blank] * (self.numbers.max() + 1 - len(column))
         for number, value in zip(self.numbers.tolist(), values, strict=True):
             column[number] = value
@@ -142,7 +140,10 @@ def _numbers(deal: Deal, digests: list[str], places: list[str]) -> Ints:
         for row in np.flatnonzero(numbers < 0):
             numbers[row] = free.pop(new[row], -1)
 
-    match([*map(add, deal.digests, deal.places)], [*map(add, digests, places)])
+    match(
+        [*map(add, deal.digests, deal.places, strict=True)],
+        [*map(add, digests, places, strict=True)],
+    )
     match(deal.digests, digests)
     match(deal.places, places)
     numbers[numbers < 0] = len(deal.digests) + np.arange((numbers < 0).sum())

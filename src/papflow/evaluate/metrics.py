@@ -32,7 +32,7 @@ def score(tested: Predictions, seed: int) -> Scores:
     group = np.unique(tested.groups, return_inverse=True)[1]
     with np.errstate(invalid="ignore", divide="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # a resample may lack a class
-        parts = [_measure(y, predicted, p, group, w) for w in _weights(group.max() + 1, seed)]
+        parts = [_measure(y, predicted, p, group, w) for w in _weights(int(group.max()) + 1, seed)]
         draws = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         overall = {name: _estimate(values) for name, values in draws.items() if values.ndim == 1}
         overall["accuracy"] = _estimate(draws["accuracy"], group)
@@ -76,7 +76,7 @@ def cleared(scores: Floats, worse: Bools, kept: float, groups: Array, seed: int)
     group = np.unique(groups, return_inverse=True)[1]
     order = np.flatnonzero(worse)[np.argsort(-scores[worse], kind="stable")]
     draws = []
-    for weights in (w[:, group] for w in _weights(group.max() + 1, seed)):
+    for weights in (w[:, group] for w in _weights(int(group.max()) + 1, seed)):
         reached = weights[:, order].cumsum(axis=1)
         least = scores[order][(reached >= kept * reached[:, -1:] - 1e-9).argmax(axis=1)]
         others = weights[:, ~worse] * np.where(reached[:, -1:], 1, np.nan)
@@ -115,7 +115,7 @@ def _measure(y: Ints, predicted: Ints, p: Floats, group: Ints, weights: Floats) 
 
     def auc(k: int) -> Floats:
         rank = np.unique(p[:, k], return_inverse=True)[1]
-        positive, negative = (sums(rows, rank, rank.max() + 1) for rows in (y == k, y != k))
+        positive, negative = (sums(rows, rank, int(rank.max()) + 1) for rows in (y == k, y != k))
         wins = (positive * (negative.cumsum(axis=1) - negative / 2)).sum(axis=1)
         return np.asarray(wins / (positive.sum(axis=1) * negative.sum(axis=1)))
 

@@ -16,7 +16,7 @@ def overlap(mask: Pixels, truth: Pixels) -> Floats:
     figures = []
     for values in REGIONS.values():
         both = pixels[np.ix_(values, values)].sum()
-        true, found = pixels[values].sum(), pixels[:, values].sum()
+        true, found = int(pixels[values].sum()), int(pixels[:, values].sum())
         figures += [2 * both / max(true + found, 1), both / max(found, 1), both / max(true, 1)]
     return np.array(figures)
 

@@ -30,7 +30,7 @@ class Input:
         self.earlier_result: dict[str, Any] = {}  # of the same file and model
 
     @classmethod
-    def of(cls, file: Path, below: Path) -> "Input":
+    def of(cls, file: Path, below: Path) -> Input:
         stem = (below.with_suffix("") if below.name else Path("_")).as_posix()
         return cls(os.path.realpath(file), _likeness(file), stem)
 

@@ -27,14 +27,14 @@ class Index:
     copy: Ints  # 0 for the original, or the number of an augmented copy
 
     @classmethod
-    def of_images(cls, ids: Sequence[str]) -> "Index":
+    def of_images(cls, ids: Sequence[str]) -> Index:
         return cls(np.array(ids, str), np.arange(len(ids)), np.zeros(len(ids), int))
 
-    def originals(self) -> "Index":
+    def originals(self) -> Index:
         """They come first."""
         return Index(*(column[self.copy == 0] for column in (self.ids, self.row, self.copy)))
 
-    def copies(self, counts: Ints) -> "Index":
+    def copies(self, counts: Ints) -> Index:
         """So many copies of each item."""
         item = np.repeat(np.arange(len(counts)), counts)
         copy = np.arange(len(item)) - np.searchsorted(item, item) + 1

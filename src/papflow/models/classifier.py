@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from papflow.io.arrays import Array, Floats, Pixels
 from papflow.runtime.network import Device, Network
 from papflow.runtime.parallel import in_threads
 from papflow.specs.recipes import ClassifierRecipe
-
-T = TypeVar("T")
 
 
 class Image(NamedTuple):
@@ -54,7 +52,7 @@ class Classifier:
     def probabilities(self, features: Floats) -> Floats:
         return probabilities(self.head, project(self.projection, features))["vote"]
 
-    def assess(self, items: Iterable[T], read: Callable[[T], Image | str]) -> Iterator[Answer]:
+    def assess[T](self, items: Iterable[T], read: Callable[[T], Image | str]) -> Iterator[Answer]:
         """`read` gives an item's image, or the reason why it has none."""
 
         def load(item: T) -> _Loaded | str:
@@ -77,5 +75,5 @@ class Classifier:
                 features = self.refusal_extraction.features([one.refusal_inputs for one in good])
                 reasons = refusals(self.limits, features, np.array([one.quality for one in good]))
             p = self.probabilities(self.extraction.features([one.inputs for one in good]))
-            answers = map(Answer, p, reasons)
+            answers = map(Answer, p, reasons, strict=True)
         return [Answer(None, one) if isinstance(one, str) else next(answers) for one in batch]

@@ -50,7 +50,7 @@ def read_manifest(folder: Path, kind: str) -> Manifest:
         if manifest["format"] > FORMAT:
             raise PapflowError(f"{folder} was made by a newer papflow. Upgrade papflow to use it.")
         damaged = ["model.json"] if manifest["checksum"] != _checksum(manifest) else []
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         damaged = ["model.json"]
     damaged = damaged or [
         name

@@ -63,7 +63,6 @@ def build_unet(backbone: str, outputs: list[str], size: int) -> keras.Model:
 
 
 def _enlarge(values: Any, size: int) -> Any:
-    """Not layers.Resizing, which puts every layer after it in training mode unless told not to."""
     return ops.cast(ops.image.resize(values, (size, size)), "float32")
 
 

@@ -4,11 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+from multiprocessing import get_context
+from typing import Any
 
 from threadpoolctl import threadpool_limits
-
-R = TypeVar("R")
 
 
 def one_thread_each() -> AbstractContextManager[object]:
@@ -21,20 +20,21 @@ def threads_for(values: int) -> AbstractContextManager[object]:
     return one_thread_each() if values < 20_000_000 else nullcontext()
 
 
-def in_threads(
+def in_threads[R](
     work: Callable[..., R], *columns: Iterable[Any], workers: int, ahead: int = 1
 ) -> Iterator[R]:
     """For work that OpenCV, Pillow or ONNX Runtime does without Python's lock."""
     return _ahead(ThreadPoolExecutor(workers), work, columns, ahead * workers)
 
 
-def in_processes(work: Callable[..., R], *columns: Iterable[Any], workers: int) -> Iterator[R]:
+def in_processes[R](work: Callable[..., R], *columns: Iterable[Any], workers: int) -> Iterator[R]:
     if workers == 1:
-        return map(work, *columns)
-    return _ahead(ProcessPoolExecutor(workers), work, columns, 4 * workers)
+        return map(work, *columns, strict=True)
+    pool = ProcessPoolExecutor(workers, get_context("fork"))  # or each imports all over again
+    return _ahead(pool, work, columns, 4 * workers)
 
 
-def _ahead(
+def _ahead[R](
     pool: Executor, work: Callable[..., R], columns: tuple[Iterable[Any], ...], depth: int
 ) -> Iterator[R]:
     with pool:

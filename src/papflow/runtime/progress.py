@@ -2,9 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class Progress:
@@ -28,7 +25,7 @@ class Progress:
             left = (self.total - self.done) * (now - self.start) / (self.done - self.done_at_start)
             self.say(f"{stage} {self.done / self.total:.0%}, {duration(left)} left".strip())
 
-    def over(self, items: Iterable[T], weight: Callable[[T], int] = lambda _: 1) -> Iterator[T]:
+    def over[T](self, items: Iterable[T], weight: Callable[[T], int] = lambda _: 1) -> Iterator[T]:
         for item in items:
             yield item
             self.advance(weight(item))

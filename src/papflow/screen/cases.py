@@ -35,7 +35,7 @@ class CaseFile:
     patient: dict[str, str] = field(default_factory=dict)  # her site, birth date and the like
 
     @classmethod
-    def alone(cls, file: Path, slide: bool, mpp: float | None, pixels: int) -> "CaseFile":
+    def alone(cls, file: Path, slide: bool, mpp: float | None, pixels: int) -> CaseFile:
         return cls(file, Path(file.name), slide, _alone(file, slide, file.name), mpp, "", pixels)
 
 

@@ -29,17 +29,17 @@ class Cells(NamedTuple):
     features: Floats  # a frozen network's, or no columns
 
     @classmethod
-    def none(cls, classes: int, features: int = 0) -> "Cells":
+    def none(cls, classes: int, features: int = 0) -> Cells:
         whole, real = np.empty(0, np.int32), np.empty(0, np.float32)
         shares, radii = real.reshape(0, classes), real.reshape(0, RAYS)
         vectors = np.empty((0, features), np.float16)
         return cls(whole.reshape(0, 2), real, whole, whole, real, shares, radii, real, vectors)
 
     @classmethod
-    def joined(cls, parts: Iterable["Cells"]) -> "Cells":
+    def joined(cls, parts: Iterable[Cells]) -> Cells:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def take(self, rows: Ints | Bools) -> "Cells":
+    def take(self, rows: Ints | Bools) -> Cells:
         return Cells._make(column[rows] for column in self)
 
     @property

@@ -97,7 +97,7 @@ class Crops:
             piece.guesses[near],
             (inside[:, 0] & inside[:, 1]).reshape(SIDE // FINE, -1).astype(np.float32),
             piece.complete,
-            UNKNOWN < piece.classes.max() < self.normal,
+            UNKNOWN < int(piece.classes.max()) < self.normal,
         )
 
     def _targets(

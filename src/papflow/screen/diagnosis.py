@@ -30,7 +30,7 @@ class CaseHead(NamedTuple):
     thresholds: Floats  # of a case's probability of each grade or worse
 
     @classmethod
-    def read(cls, path: Path) -> "CaseHead":
+    def read(cls, path: Path) -> CaseHead:
         with np.load(path) as saved:
             return cls(**saved)
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 import numpy as np
 
@@ -12,11 +12,10 @@ from papflow.io.arrays import Array
 from papflow.io.images.scan import UnreadableError
 from papflow.runtime.parallel import in_threads
 
-T = TypeVar("T")
 Entry = Sequence[Array]
 
 
-def journaled(
+def journaled[T](
     path: Path | None,
     work: Callable[[T], Entry],
     items: Sequence[T],

@@ -1,5 +1,6 @@
 """The labelled parts of the training fields, ready to be cropped, in a file that memory maps."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -55,7 +56,7 @@ def pieces_of(field: Field, teacher: Network | None) -> Iterator[Piece]:
             points, guesses = np.vstack([points, more]), np.r_[guesses, theirs]
             classes = np.r_[classes, np.full(len(more), UNKNOWN)]
         squares = cv2.resize(levels[1], None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
-        glass = density(squares.max(axis=(0, 1), keepdims=True)).ravel()
+        glass = density(np.asarray(squares, np.uint8).max(axis=(0, 1), keepdims=True)).ravel()
         yield Piece(levels, glass, points, classes, guesses, complete, _dark(levels[1], points))
 
 
@@ -102,6 +103,6 @@ def spooled(pieces: Iterable[Piece], path: Path) -> list[Piece]:
     rest = np.asarray(np.memmap(path, mode="r"))
     for piece, own in zip(kept, shapes, strict=True):
         for shape in own:
-            level, rest = np.split(rest, [np.prod(shape)])
+            level, rest = np.split(rest, [math.prod(shape)])
             piece.levels.append(level.reshape(shape))
     return kept

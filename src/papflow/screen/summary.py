@@ -71,7 +71,7 @@ def suspicion(logits: Floats, limits: Limits) -> float | None:
     # Blom's estimate of the expected order statistics.
     expected = [-NormalDist().inv_cdf((k + 0.625) / (count + 0.25)) for k in range(len(top))]
     excess = (np.cumsum(top - expected) / np.arange(1, len(top) + 1)).max()
-    return float(sigmoid(STEEPNESS * (excess - EXCESS)))
+    return float(sigmoid(np.array(STEEPNESS * (excess - EXCESS))))
 
 
 class CaseCells:

@@ -86,7 +86,7 @@ def _rival(light: Floats, nucleus: Bools, plasma: Bools) -> float:
         return 0
     spots = _spots(light, max(1.5, np.sqrt(nucleus.sum() / np.pi) / 1.5))
     dark = light < 0.75 * np.median(light[nucleus]) + 0.25 * np.median(light[plasma])
-    return float(spots[plasma & dark].max(initial=0) / max(spots[_grown(nucleus, 3)].max(), 3))
+    return float(spots[plasma & dark].max(initial=0) / spots[_grown(nucleus, 3)].max(initial=3))
 
 
 def _spots(grey: Floats, sigma: float) -> Floats:

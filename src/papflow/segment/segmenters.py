@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from papflow.io.arrays import Pixels
 from papflow.runtime.network import Device
@@ -13,7 +13,6 @@ from papflow.runtime.parallel import in_processes, in_threads
 from papflow.segment.learned import UNet
 from papflow.segment.scheme import segment_cell
 
-R = TypeVar("R")
 _loading = threading.Lock()
 _unet = lru_cache(2)(UNet)
 
@@ -33,6 +32,6 @@ class Segmenter:
         return unet(image)
 
 
-def spread(device: Device, work: Callable[..., R], *columns: Iterable[Any]) -> Iterator[R]:
+def spread[R](device: Device, work: Callable[..., R], *columns: Iterable[Any]) -> Iterator[R]:
     """Much of the work holds Python's lock, so it takes processes; but those can't share a card."""
     return (in_threads if device.card else in_processes)(work, *columns, workers=device.threads)

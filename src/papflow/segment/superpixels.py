@@ -27,7 +27,7 @@ class Superpixels:
         return np.asarray(np.bincount(self.labels.ravel(), values.ravel()) / self.area)
 
     @cached_property
-    def boundaries(self) -> tuple[Array, Array, Floats]:
+    def boundaries(self) -> tuple[Array, Array, Array]:
         """Each pair of neighbours, and the cost of a cut between them: low across an edge."""
         one = np.concatenate([self.labels[:-1].ravel(), self.labels[:, :-1].ravel()])
         other = np.concatenate([self.labels[1:].ravel(), self.labels[:, 1:].ravel()])

@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import jsonschema
 import yaml
@@ -14,7 +14,6 @@ from papflow.specs.records import plain, typed
 from papflow.specs.settings import IMAGENET, Method, NetworkSettings, Settings, is_file
 
 Params = dict[str, Any]  # as YAML gives them, before they are checked
-T = TypeVar("T")
 _FILE = "an ONNX or safetensors backbone"
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -82,7 +81,7 @@ def override(params: Params, assignments: Iterable[str]) -> Params:
     return params
 
 
-def _unshared(value: T) -> T:
+def _unshared[T](value: T) -> T:
     """A deep copy in which blocks that a YAML anchor shared are separate."""
     if isinstance(value, dict):
         return cast(T, {key: _unshared(inner) for key, inner in value.items()})

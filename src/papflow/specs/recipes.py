@@ -66,5 +66,5 @@ class ScreenerRecipe:
     extractors: list[Extractor] = field(default_factory=list)  # of every cell's features
     head: Path | None = None  # a model of diagnoses, which scores the cells by those
 
-    def within(self, limits: Limits) -> "ScreenerRecipe":
+    def within(self, limits: Limits) -> ScreenerRecipe:
         return replace(self, limits=limits, classifier=self.classifier if limits.blend else None)

@@ -8,9 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
-
-T = TypeVar("T")
+from typing import Any, cast, get_args, get_origin, get_type_hints
 
 
 def plain(value: object, path: Callable[[Path], str] = str) -> Any:
@@ -26,7 +24,7 @@ def plain(value: object, path: Callable[[Path], str] = str) -> Any:
     return value
 
 
-def typed(kind: type[T], value: object) -> T:
+def typed[T](kind: type[T], value: object) -> T:
     """The reverse. A key that the record lacks is an error."""
     return cast(T, _typed(kind, value))
 
@@ -44,7 +42,7 @@ def _typed(kind: Any, value: Any) -> Any:
     if hasattr(kind, "__dataclass_fields__"):
         return kind(**{key: _typed(_fields(kind)[key], inner) for key, inner in value.items()})
     if hasattr(kind, "_fields"):  # a named tuple
-        return kind(*map(_typed, _fields(kind).values(), value))
+        return kind(*map(_typed, _fields(kind).values(), value, strict=True))
     return kind(value) if kind in (Path, float) else value
 
 

@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import papflow
 from papflow.data.table import Table
@@ -36,8 +36,6 @@ from papflow.specs.steps import Inputs
 if TYPE_CHECKING:
     from papflow.runtime.network import Device
 
-T = TypeVar("T", bound=Inputs)
-
 
 class Job:
     def __init__(self, file: JobFile, threads: int, gpu: bool) -> None:
@@ -47,7 +45,7 @@ class Job:
         self.threads = min(threads, hardware.cores())
 
     @cached_property
-    def device(self) -> "Device":
+    def device(self) -> Device:
         """With a card, if the rule has one. It stays this job's alone until the job ends."""
         from papflow.runtime.network import Device  # most steps need no ONNX Runtime
 
@@ -96,7 +94,7 @@ class Job:
                 stream.flush()
 
 
-def run(kind: type[T], main: Callable[[T, Job], None]) -> None:
+def run[T: Inputs](kind: type[T], main: Callable[[T, Job], None]) -> None:
     path, threads, gpu = sys.argv[1:]
     job = Job(typed(JobFile, read_json(Path(path))), int(threads), gpu == "1")
     start = time.monotonic()

@@ -23,7 +23,7 @@ FORMATS = ["JPEG", "PNG", "BMP"]
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit is lower
 
 
-def open_photo(path: Path) -> "Photo | None":
+def open_photo(path: Path) -> Photo | None:
     """None if it is of another format."""
     try:
         with Image.open(path, formats=FORMATS) as image:

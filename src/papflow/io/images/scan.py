@@ -50,7 +50,7 @@ class Scan(ABC):
         """How many of its 16 bits a deep file was taken to use; 0 for any other."""
         return 0
 
-    def in_plane(self, plane: int) -> "Scan":
+    def in_plane(self, plane: int) -> Scan:
         """The same scan in one focal plane or, for -1, in whichever is sharpest at each place."""
         return self
 
@@ -76,7 +76,7 @@ def decoding() -> Iterator[None]:
     """Decoders raise all sorts on damaged files."""
     try:
         yield
-    except (UnreadableError, ImportError, MemoryError):
+    except UnreadableError, ImportError, MemoryError:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
