@@ -73,7 +73,7 @@ def cohort_of(out):
     job = typed(JobFile, read_json(out / f"cache/jobs/{key}.json"))
     inputs = typed(FitCases, job.inputs).cohort
     inputs.cells = [out / step for step in inputs.cells]
-    table = Table(out / job.samples, [*job.columns, "path"])
+    table = Table(out / job.samples, [*job.columns, "path", "unit"])
     return Cohort(inputs, table), table, out / job.out
 
 

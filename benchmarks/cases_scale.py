@@ -53,7 +53,7 @@ def write_case(file, case):
 
 def fit(folder, count):
     case = np.arange(count)
-    table = {"case": case, "y": grade_of(case), "fold": case % 5, "mpp": 0 * case}
+    table = {"case": case, "unit": case, "y": grade_of(case), "fold": case % 5, "mpp": 0 * case}
     table |= {"content": case.astype(str)}
     table |= {f"cells.{name}": np.empty(0) for name in ("row", "across", "down", "grade")}
     with tempfile.TemporaryDirectory(dir=folder) as name:

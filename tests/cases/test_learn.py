@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from papflow.cases.bags import NO_LABEL, sample
 from papflow.cases.calibration import calibrate, thresholds
-from papflow.cases.learn import Learner, Split, inner_folds
+from papflow.cases.learn import Learner, Split, dealt, inner_folds
 from papflow.screen.cells import sigmoid
 from papflow.screen.diagnosis import STARTER_LOGIT, TAIL, at_least, cell_logits, pooled, soft_top
 
@@ -95,6 +95,13 @@ def test_nothing_of_a_test_case_reaches_the_model(cells):
     for ours, theirs in zip(first.head, second.head, strict=True):
         assert ours == pytest.approx(theirs, abs=1e-4)
     assert first.cell_threshold == pytest.approx(second.cell_threshold, abs=1e-4)
+
+
+def test_inner_folds_keep_groups_whole_and_spread_the_grades():
+    group, y = np.arange(48) // 2 * 7, np.arange(48) // 2 % 3
+    fold = dealt(group, y)
+    assert (fold[::2] == fold[1::2]).all()
+    assert np.bincount(3 * fold + y).tolist() == [4] * 12
 
 
 def test_labels_of_a_few_cells_show_what_diagnoses_alone_do_not():

@@ -20,11 +20,19 @@ def test_a_tenth_of_images_called_too_high_does_not_raise_the_grade(count):
     assert pool_images(0.85 * np.eye(3)[called] + 0.05, 1, 0.25).argmax() == 1
 
 
+def test_with_inherited_labels_more_images_bring_no_more_false_alarms():
+    rng, alarms = np.random.default_rng(0), []
+    for count in (1, 2, 3, 5, 20):
+        patients = np.where(rng.random((500, count)) < 0.1, 0.9, 0.03)
+        alarms += [np.mean([pool_images(np.c_[1 - p, p], 1, 1).argmax() for p in patients])]
+    assert max(alarms[1:]) < alarms[0] / 2
+
+
 def test_where_few_images_show_a_patients_grade_few_decide():
     case = np.arange(200) // 20
     rare, inherited = (np.arange(200) % 20 == 0) * (case % 2), case % 2
     assert deciding_share(rare, case) == pytest.approx(0.05)
-    assert deciding_share(inherited, case) == 0.5
+    assert deciding_share(inherited, case) == 1
     assert pool_images(np.eye(2)[rare[20:40]], 1, 0.05) == pytest.approx([0, 1])
 
 

@@ -1,13 +1,25 @@
 """Data whose labels are diagnoses, as `check` and a study of `cases` read it."""
 
+import itertools
+
 import pytest
 
 from papflow.commands.launch import settle
 from papflow.data import audit
+from papflow.data.grades import first_high_grade
 from papflow.data.samples import build_samples
 from papflow.specs.errors import PapflowError
 from papflow.specs.steps import ListSamples
-from tests.helpers import class_folders, command, save, texture, write_rows, write_slide
+from tests.helpers import (
+    class_folders,
+    command,
+    samples_of,
+    save,
+    texture,
+    write_images,
+    write_rows,
+    write_slide,
+)
 
 
 def diagnosed(data, *changes):
@@ -43,6 +55,74 @@ def test_a_patients_slides_and_fields_are_one_case_with_her_worst_diagnosis(arch
     assert "several diagnoses, whose worst counts: 1." in audit.describe(samples, "group")
 
 
+def cases_and_groups(table):
+    return table["case"].nunique(), table["unit"].nunique()
+
+
+@pytest.mark.parametrize("read", [samples_of, diagnosed])
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ("{c}/00{p}/{i}.png", (12, 6)),  # numbered afresh in each class
+        ("P{p}/{c}/{i}.png", (6, 6)),
+        ("{c}/Dr {d}/{c}{p}/{i}.png", (12, 3)),
+    ],
+)
+def test_the_innermost_folder_is_the_case_and_the_outermost_the_group(
+    tmp_path, read, form, expected
+):
+    each = itertools.product(["NILM", "HSIL"], range(6), range(2))
+    names = [form.format(c=c, p=p, d="ABC"[p % 3], i=i) for c, p, i in each]
+    assert cases_and_groups(read(write_images(tmp_path, names)).table) == expected
+
+
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [
+        (["", "", "", "P{}", "P{}"], (8, 8)),
+        (["2024-01", "2024-02", "2024-03"] * 2, (12, 3)),
+        (["Ann{}", "Bea{}", *["Box {}"] * 4], (12, 6)),
+        (["scanned"] * 3, (6, 6)),
+    ],
+)
+def test_a_patients_slides_are_one_case_and_a_months_are_not(tmp_path, folders, expected):
+    for k, name in enumerate(["NILM", "HSIL"]):
+        for n, folder in enumerate(folders):
+            file = tmp_path / name / folder.format(k) / f"{n}.tif"
+            write_slide(file, texture(10 * k + n, size=(300, 300)), 0.5)
+    assert cases_and_groups(diagnosed(tmp_path).table) == expected
+
+
+def test_a_slide_whose_fields_have_their_own_labels_is_one_case(tmp_path):
+    write_images(tmp_path, names := [f"{k}.png" for k in range(12)])
+    rows = [[name, "HSIL" if k % 4 == 0 else "NILM", k // 2] for k, name in enumerate(names)]
+    samples = diagnosed(write_rows(tmp_path / "s.csv", [["image", "label", "slide"], *rows]))
+    assert "6 cases of 0 slides and 12 fields: 3 NILM, 3 HSIL" in audit.describe(samples, "group")
+
+
+def test_labels_of_cells_that_lie_among_the_diagnoses_are_used(archive):
+    rows = [["image", "x", "y", "label"], ["HSIL/s0.tif", 50, 60, "HSIL"]]
+    write_rows(archive / "corrections.csv", rows)
+    samples = diagnosed(archive)
+    assert (samples.problems, len(samples.table), len(samples.cells)) == ([], 16, 1)
+
+
+@pytest.mark.parametrize(
+    ("grades", "high"),
+    [
+        ("ASC-US LSIL ASC-H HSIL", 3),
+        ("LGSIL HGSIL SCC", 2),
+        ("CIN1 CIN2-3 cancer", 2),
+        ("light_dysplastic moderate_dysplastic", 2),
+        ("precancerous SCC", None),
+        ("abnormal SCC", None),
+        ("LSIL", None),
+    ],
+)
+def test_high_grade_is_given_only_where_the_names_settle_it(grades, high):
+    assert first_high_grade(["NILM", *grades.split()]) == high
+
+
 def test_a_copied_slide_stays_in_one_fold(archive):
     (archive / "NILM/again.tif").write_bytes((archive / "NILM/s0.tif").read_bytes())
     table = diagnosed(archive).table.set_index("path")
@@ -55,7 +135,7 @@ def test_labels_of_cells_join_their_files(archive):
     samples = diagnosed(archive, f"data.add=[{write_rows(archive.with_name('cells.csv'), rows)}]")
     assert samples.cells[["across", "grade"]].to_numpy().tolist() == [[50, 1], [200, 0]]
     assert set(samples.table["path"][samples.cells["row"]]) == {"HSIL/s0.tif"}
-    assert "neither a class nor a Bethesda name" in audit.describe(samples, "group")
+    assert "only its cells labelled 'dust'" in audit.describe(samples, "group")
 
 
 @pytest.mark.parametrize(

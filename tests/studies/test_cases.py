@@ -16,6 +16,7 @@ from tests.helpers import (
     command,
     quick_methods,
     rows_of,
+    save,
     write_rows,
     write_slide,
 )
@@ -33,6 +34,8 @@ def study(tmp_path_factory, tiny_convnext):
     site = ["far" if row[2] >= "P030" else "A" if row[1] == "NILM" else "B" for row in rows]
     rows = [[*row, own] for row, own in zip(rows, site, strict=True)]
     write_rows(root / "data/samples.csv", [["image", "label", "patient", "mpp", "site"], *rows])
+    for name in ("P035_1.png", "P035_2.png"):  # bare glass
+        save(root / "data" / name, np.full((160, 480, 3), 240 + int(name[5]), np.uint8))
     labels = [["data/P003_1.png", x, 40, "NILM"] for x in range(40, 480, 80)]
     write_rows(root / "cells.csv", [["image", "x", "y", "label"], *labels])
     methods = quick_methods(tiny_convnext)
@@ -86,6 +89,27 @@ def test_a_site_that_gives_the_diagnosis_away_is_told(study):
     assert re.search("[1-6] of 6 labels of cells", printed)
 
 
+def test_every_external_case_has_a_row_and_one_with_no_cells_is_told(study):
+    rows = {row["group"]: row for row in rows_of(study / "out/external.csv")}
+    assert [*rows] == [f"P0{k}" for k in range(30, 36)]
+    assert [rows["P035"][key] for key in ("refused", "predicted", "referred")] == [
+        "no cells",
+        "",
+        "True",
+    ]
+    assert rows["P032"]["label"] == "HSIL" and float(rows["P032"]["p_NILM"]) < 0.5
+    assert "No cell was found in 1 external" in (study / "printed").read_text()
+
+
+def test_a_case_far_larger_than_those_it_learnt_from_gets_no_grade(study):
+    cells = draw_cells(["NILM"] * 400, 20, 1, np.random.default_rng(0))
+    save(study / "large.png", cells)
+    command("papflow", "screen", "out/models/cases", "large.png", "--mpp=0.5", "--out=l", cwd=study)
+    (row,) = rows_of(study / "l/cases.csv")
+    assert (row["status"], row["predicted"], row["referred"]) == ("ranked", "", "")
+    assert "learnt from cases of" in row["reason"]
+
+
 def test_screening_gives_the_probabilities_that_evaluation_gave(study, screened):
     theirs, ours = answers(study), {row["case"]: row for row in rows_of(screened / "cases.csv")}
     assert p_of(ours[name] for name in theirs) == pytest.approx(p_of(theirs.values()), abs=2e-3)
@@ -125,6 +149,7 @@ def test_a_study_that_grows_finds_only_the_new_files_cells(study):
 
 
 def test_a_method_of_fields_refuses_slides(study):
-    assert "Run only the method cases" in command(
-        *RUN, "--method", "cases", "--method", "quick", cwd=study, ok=False
-    )
+    words = ["--method", "cases", "--method", "quick"]
+    assert "Run only the method cases" in command(*RUN, *words, cwd=study, ok=False)
+    check = ["papflow", "check", "data", "--params", "params.yaml", *words]
+    assert "Run only the method cases" in command(*check, cwd=study, ok=False)

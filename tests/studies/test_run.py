@@ -202,3 +202,6 @@ def test_predict_gives_each_patient_of_a_sheet_the_result_that_evaluation_gave(s
     assert len(ours) == 15 and whole
     expected = probabilities(whole)
     assert probabilities(ours[row["case"]] for row in whole) == pytest.approx(expected, abs=1e-4)
+    (notes := tmp_path / "README.txt").write_text("From the lab.")
+    command("papflow", "predict", words[0], study / "other/NILM", notes, *words[2:])
+    assert not (tmp_path / "p-cases.csv").exists()

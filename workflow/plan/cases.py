@@ -72,7 +72,7 @@ class PlannedCases:
             classes=Classes(dataset.classes, dataset.abnormal),
             external=dataset.external,
         )
-        self.columns = ["content", "mpp", "case", "y", "fold", "cells"]
+        self.columns = ["content", "mpp", "case", "unit", "y", "fold", "cells"]
         self.columns += ["external"] if dataset.external else []
         self.fitted = study.add(steps.FitCases(self.cohort), name, self.columns)
 

@@ -1,7 +1,6 @@
 """The whole study: its methods, baselines, segmenters and screener, then scores, models, report."""
 
 from papflow.specs.dataset import Audit
-from papflow.specs.errors import PapflowError
 from papflow.specs.settings import Settings
 from papflow.specs.steps import About, CaseResults, Evaluate, Report
 from workflow.engine.keys import Plan
@@ -16,11 +15,7 @@ from workflow.plan.segment import segmenter_folder, segmenter_scores, unets
 def plan_study(settings: Settings, audit: Audit) -> Plan:
     study, dataset = Context(settings, audit), audit.dataset
     of_fields = [name for name in settings.run if name not in settings.case_methods]
-    if of_fields and dataset.slides:
-        raise PapflowError(
-            f"The data has {dataset.slides:,} whole slides, and {of_fields[0]} classifies fields. "
-            "Run only the method cases, or list the slides in data.ignore."
-        )
+    settings.require_fit_for(dataset.slides)
     most_runs = max((study.runs(settings.methods[name].runs) for name in settings.run), key=len)
     baselines = {
         name: plan_method(study, name, settings.methods[name], most_runs)[-1]

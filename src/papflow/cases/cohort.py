@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from papflow.cases.answers import Answers
 from papflow.cases.bags import NO_LABEL
-from papflow.cases.learn import Learner, Split, inner_folds
+from papflow.cases.learn import Learner, Split, dealt, inner_folds
 from papflow.data.cases import external_cases, study_cases
 from papflow.data.partition import partition
 from papflow.data.table import Table
@@ -85,7 +86,7 @@ class Cohort:
 
     def __init__(self, inputs: CohortInputs, table: Table) -> None:
         self.inputs, classes = inputs, inputs.classes
-        self.steps, self.folds = len(classes.abnormal), table["fold"]
+        self.steps, self.folds, self.groups = len(classes.abnormal), table["fold"], table["unit"]
         self.labels: dict[int, list[Floats]] = defaultdict(list)
         columns = (table[f"cells.{name}"] for name in ("row", "across", "down", "grade"))
         for row, *label in np.column_stack([*columns]):
@@ -134,7 +135,11 @@ class Cohort:
             validation, test = (np.isin(self.fold, self.folds[own]) for own in rows[1:])
             seen = ~test & (self.fold != EXTERNAL)
             test |= (self.fold == EXTERNAL) & (run == runs[-1])
-            splits[run] = Split(inner_folds(self.fold, seen), validation, test)
+            fold = self.fold.copy()
+            if len(set(fold[seen])) < 3:  # as with a fixed split, whose validation part is small
+                group = self.groups[[one.rows[0] for one in compress(self.members, seen)]]
+                fold[seen] = dealt(group, self.y[seen])
+            splits[run] = Split(inner_folds(fold, seen), validation, test)
         return splits
 
     def answers(self, split: Split, p: Floats, thresholds: Floats) -> Answers:

@@ -13,6 +13,7 @@ import numpy as np
 from papflow.cases.bags import OTHERS, TOP, Bags, Projection, sample
 from papflow.cases.calibration import calibrate, thresholds
 from papflow.cases.cell_model import Linear, fit_cells
+from papflow.data.cases import Cases
 from papflow.io.arrays import Array, Bools, Floats, Ints
 from papflow.runtime.parallel import in_threads
 from papflow.screen.cells import sigmoid
@@ -53,6 +54,12 @@ def inner_folds(fold: Ints, seen: Bools) -> Ints:
     inner = np.full(len(fold), -1)
     inner[seen] = np.unique(fold[seen], return_inverse=True)[1] % MOST_INNER
     return inner
+
+
+def dealt(group: Ints, y: Ints) -> Ints:
+    """Folds of whole groups, with the grades spread evenly."""
+    groups = Cases.of(group, y)
+    return np.asarray(np.argsort(np.argsort(groups.y, kind="stable"))[groups.of_row] % 4)
 
 
 class Learner:
@@ -169,7 +176,8 @@ class Learner:
         self, split: Split, model: Linear, cases: Sequence[tuple[Floats, Array]], sensitivity: float
     ) -> FittedRun:
         pools, seen = np.array([one[0] for one in cases]), split.inner >= 0
-        head = CaseHead(*model, *calibrate(pools[seen], self.y[seen]), np.empty(0))
+        sizes = np.array([self.counts[seen].min(), self.counts[seen].max()])
+        head = CaseHead(*model, *calibrate(pools[seen], self.y[seen]), np.empty(0), sizes)
         p = head.probabilities(pools)
         head = head._replace(thresholds=thresholds(p[seen], self.y[seen], sensitivity))
         normal = [cases[k][1] for k in np.flatnonzero(seen & (self.y == 0)).tolist()]

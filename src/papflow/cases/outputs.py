@@ -1,11 +1,12 @@
 """Write what the runs of a model of diagnoses learnt, and found in their test cases."""
 
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
 from papflow.cases.bags import NO_LABEL
-from papflow.cases.cohort import EXTERNAL, Cohort
+from papflow.cases.cohort import EXTERNAL, Cohort, Member
 from papflow.cases.learn import FittedRun, Split
 from papflow.io.arrays import Array, Floats
 from papflow.io.vectors import write_vectors
@@ -21,7 +22,7 @@ def write_cells(
     folder: Path, cohort: Cohort, splits: dict[Run, Split], runs: dict[Run, FittedRun]
 ) -> None:
     """For each test case, its counts and its top cells."""
-    counts, tops = [], []
+    counts, shares, tops = [], [], []
     for name, run in runs.items():
         for number, logits in zip(
             np.flatnonzero(splits[name].test).tolist(), run.logits, strict=True
@@ -29,11 +30,17 @@ def write_cells(
             if (one := cohort.members[number]).fold != EXTERNAL:
                 flagged = int((sigmoid(logits) >= run.cell_threshold).sum())
                 counts.append([one.case, len(logits), flagged])
+                shares.append(_share_read(one))
                 tops.append(_top_cells(cohort, number, logits, flagged))
     case, cells, flags = np.transpose(counts)
-    write_vectors(folder / "counts.parquet", case=case, cells=cells, flagged=flags)
+    read = np.array(shares)
+    write_vectors(folder / "counts.parquet", case=case, cells=cells, flagged=flags, share_read=read)
     columns = {name: np.concatenate([part[name] for part in tops]) for name in tops[0]}
     write_vectors(folder / "found.parquet", **columns)
+
+
+def _share_read(case: Member) -> float:
+    return fmean(file.search.share_read for file in case.files)
 
 
 def _top_cells(cohort: Cohort, number: int, logits: Floats, flagged: int) -> dict[str, Array]:
@@ -51,7 +58,7 @@ def _top_cells(cohort: Cohort, number: int, logits: Floats, flagged: int) -> dic
 
 def log_of(cohort: Cohort, runs: dict[Run, FittedRun]) -> CasesLog:
     own = {k: one for k, one in enumerate(cohort.members) if one.fold != EXTERNAL}
-    searches = [[file.search for file in one.files] for one in own.values()]
+    searches = [file.search for one in own.values() for file in one.files]
     labelled = [k for k, one in own.items() if cohort.labels.keys() & set(one.rows.tolist())]
     return CasesLog(
         from_starter=cohort.from_starter,
@@ -59,9 +66,7 @@ def log_of(cohort: Cohort, runs: dict[Run, FittedRun]) -> CasesLog:
         cells=int(cohort.counts[list(own)].sum()),
         labels=sum(map(len, cohort.labels.values())),
         labels_used=sum(int((cohort.read(k).label != NO_LABEL).sum()) for k in labelled),
-        estimated=sum(search.scale == "estimated" for each in searches for search in each),
-        partly_read=sum(
-            bool(np.mean([s.share_read for s in each]) < LEAST_SHARE) for each in searches
-        ),
+        estimated=sum(search.scale == "estimated" for search in searches),
+        partly_read=sum(_share_read(one) < LEAST_SHARE for one in own.values()),
         cell_thresholds={name: run.cell_threshold for name, run in runs.items()},
     )

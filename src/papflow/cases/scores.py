@@ -6,8 +6,8 @@ import numpy as np
 
 from papflow.cases.answers import Answers
 from papflow.cases.calibration import thresholds
-from papflow.data.cases import external_cases
-from papflow.data.grades import is_high_grade
+from papflow.data.cases import Cases, external_cases
+from papflow.data.grades import first_high_grade
 from papflow.evaluate import results
 from papflow.evaluate.curves import reliability, roc
 from papflow.evaluate.metrics import cleared, mean_with_interval, score
@@ -15,7 +15,7 @@ from papflow.evaluate.paired import compare
 from papflow.evaluate.patients import TestedCases
 from papflow.evaluate.predictions import BINARY, Predictions
 from papflow.evaluate.study import Evaluation
-from papflow.io.arrays import Array, Ints
+from papflow.io.arrays import Array, Floats, Ints
 from papflow.io.files import read_json
 from papflow.io.vectors import read_vectors
 from papflow.screen.diagnosis import at_least
@@ -57,6 +57,7 @@ class CaseEvaluation:
         return results.Diagnoses(
             sensitivity=inputs.sensitivity,
             empty=len(self._asked(lead)) - len(self.own[lead].case),
+            empty_external=len(self.external_cases().y) - len(self.external[lead].case),
             scores=scores,
             methods={name: self._method(name, folder) for name, folder in inputs.methods.items()},
             pairs=[results.Pair(lead, other, self._compare(lead, other)) for other in others],
@@ -80,11 +81,14 @@ class CaseEvaluation:
         y, groups = self.patients.cases.y[answers.case], self.patients.groups[answers.case]
         return self._scores(answers, y, groups)
 
+    def external_cases(self) -> Cases:
+        if not (dataset := self.study.dataset).external:
+            return Cases.of(*np.empty((2, 0), int))
+        classes = Classes(dataset.classes, dataset.abnormal)
+        return external_cases(self.study.table, classes, dataset.external)
+
     def _external(self, answers: Answers) -> results.CaseScores:
-        dataset = self.study.dataset
-        cases = external_cases(
-            self.study.table, Classes(dataset.classes, dataset.abnormal), dataset.external
-        )
+        cases = self.external_cases()
         groups = self.study.table["external.unit"][cases.first_row[answers.case]]
         return self._scores(answers, cases.y[answers.case], groups)
 
@@ -93,7 +97,7 @@ class CaseEvaluation:
         classes, p, seed = self.patients.classes, answers.p, self.study.seed
         if UNGRADED in y:
             classes, y, p = BINARY, np.minimum(y, 1), np.add.reduceat(p, [0, 1], axis=1)
-        high = next((k for k, name in enumerate(classes) if k and is_high_grade(name)), None)
+        high = first_high_grade(classes)
         boundaries = []
         for step, own in enumerate(at_least(p).T):
             worse, called = y > step, own >= answers.thresholds[:, step]
@@ -141,12 +145,24 @@ class CaseEvaluation:
         return compare(right[0], right[1], groups, self.study.seed)
 
     def tested(self) -> dict[str, TestedCases]:
-        """For cases.csv. A case with no cells has no answer, and is referred."""
-        tested = {}
-        for name, one in self.own.items():
-            cases = np.union1d(one.case, self._asked(name))
-            p, least = np.full((len(cases), one.p.shape[1]), np.nan), np.zeros(len(cases))
-            rows = np.searchsorted(cases, one.case)
-            p[rows], least[rows] = one.p, one.thresholds[:, 0]
-            tested[name] = TestedCases(cases, p, ~(at_least(p)[:, 0] < least))
-        return tested
+        return {name: _for_all(one, self._asked(name)) for name, one in self.own.items()}
+
+    def tested_outside(self) -> dict[str, TestedCases]:
+        cases = np.arange(len(self.external_cases().y))
+        return {name: _for_all(self.external[name], cases) for name in self.inputs.methods}
+
+    def shares_read(self) -> Floats:
+        """Of each case that has cells."""
+        counts = read_vectors(next(iter(self.inputs.methods.values())) / "counts.parquet")
+        shares = np.full(len(self.patients.cases.y), np.nan)
+        shares[counts["case"]] = counts["share_read"]
+        return shares
+
+
+def _for_all(answers: Answers, asked: Ints) -> TestedCases:
+    """A case with no cells has no answer, and is referred."""
+    cases = np.union1d(answers.case, asked)
+    p, least = np.full((len(cases), answers.p.shape[1]), np.nan), np.zeros(len(cases))
+    rows = np.searchsorted(cases, answers.case)
+    p[rows], least[rows] = answers.p, answers.thresholds[:, 0]
+    return TestedCases(cases, p, ~(at_least(p)[:, 0] < least))

@@ -10,7 +10,6 @@ import numpy as np
 from papflow.data.cases import Cases
 from papflow.io.arrays import Floats, Ints
 
-MOST_SHARE = 0.5
 USUAL_SHARE = 0.25  # for a model that has none
 
 
@@ -19,7 +18,7 @@ def deciding_share(grades: Ints, case: Ints) -> float:
     cases = Cases.of(case, grades)
     shares = np.bincount(cases.of_row, grades == cases.y[cases.of_row]) / np.bincount(cases.of_row)
     abnormal = shares[cases.y > 0]
-    return min(float(np.quantile(abnormal, 0.1)), MOST_SHARE) if len(abnormal) else USUAL_SHARE
+    return float(np.quantile(abnormal, 0.1)) if len(abnormal) else USUAL_SHARE
 
 
 def pool_images(p: Floats, normal: int, share: float) -> Floats:

@@ -66,6 +66,8 @@ def check(
     print(audit.describe(samples, study.split.by))
     if samples.problems:
         raise PapflowError(audit.refusal(samples))
+    if study.case_methods:
+        study.require_fit_for(int(samples.table["is_slide"].sum()))
     print(f"The data is ready to use{', with --method cases' * diagnoses}.")
 
 
@@ -113,9 +115,10 @@ def predict(
 ) -> None:
     """Classify new images with a trained model."""
     from papflow.data.inputs import GivenScale, find_images
+    from papflow.data.sheet import is_only_text
     from papflow.inference import patients
     from papflow.inference.predict import Model
-    from papflow.inference.table import require_ours, write_predictions
+    from papflow.inference.table import drop_ours, require_ours, write_predictions
     from papflow.runtime.parallel import one_thread_each
     from papflow.runtime.progress import Progress
     from papflow.screen.cases import find_case_files, is_sheet
@@ -123,7 +126,7 @@ def predict(
     loaded = Model(model, device=device)
     require_ours(out)
     given, by_case = GivenScale(mpp, force_mpp), patients.table_beside(out)
-    if any(map(is_sheet, images)):
+    if any(is_sheet(one) and not is_only_text(one) for one in images):
         require_ours(by_case, patients.FIRST + patients.LAST)
         listed, skipped = find_case_files(images)
         files = {one.file: GivenScale(one.mpp, True) if one.mpp else given for one in listed}
@@ -137,6 +140,8 @@ def predict(
     if listed:
         patients.write_patients(by_case, loaded, list(zip(listed, answers, strict=True)))
         print(f"Wrote {by_case}, with a result for each case.")
+    else:
+        drop_ours(by_case)
 
 
 @app.command()

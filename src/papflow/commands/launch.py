@@ -56,6 +56,7 @@ def launch(settings: Settings, out: Path, cores: int | None, profile: str, extra
     with claim_out(out, "run", map(Path, sources)) as lock:
         command = snakemake_in(out, settings, HOME / "profiles" / profile)
         command += ["--cores", str(cores)] if cores else []
+        command += ["--keep-going"] * bool(settings.case_methods)  # to name every damaged slide
         # The graph depends on the data, so a dry run must first look at that.
         dry = {"-n", "--dry-run", "--dryrun"} & set(extra)
         if dry and (code := subprocess.call([*command, "check"], cwd=out)):

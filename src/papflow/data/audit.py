@@ -101,7 +101,7 @@ def _advice(samples: SampleSet) -> list[str]:
         )
     if samples.diagnoses:
         if several := (table.groupby("case")["label"].nunique() > 1).sum():
-            notes.append(f"Patients with several diagnoses, whose worst counts: {several:,}.")
+            notes.append(f"Cases with several diagnoses, whose worst counts: {several:,}.")
         if unscaled := (table["mpp"] == 0).sum():
             notes.append(
                 f"{unscaled:,} files have no microns per pixel, so their scale is estimated from "

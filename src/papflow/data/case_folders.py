@@ -25,12 +25,16 @@ _KIND_OF_CELL = re.compile(
 
 
 def group_by_folder(listing: Listing, labels_are_folders: bool) -> None:
-    """Use the outermost level of folders that has enough names, if the data gives no ids."""
+    """If the data gives no ids: the outermost level that has enough names gives the groups.
+
+    The innermost gives the cases, by their paths, as folders may be numbered afresh in each class.
+    """
     entries = listing.entries
     if any(entry.patient or entry.slide or entry.parent for entry in entries):
         return
     homes = [PurePath(entry.path).parent for entry in entries]
-    names = _case_names(set(homes), labels={fold_case(entry.label) for entry in entries})
+    above = _case_folders(set(homes), labels={fold_case(entry.label) for entry in entries})
+    names = {home: [folder.name for folder in own] for home, own in above.items()}
     for depth in range(max(map(len, names.values()), default=0)):
         # Folders of one name are one group, as a patient's images may lie in several classes.
         folders = {home: own[depth] for home, own in names.items() if own[depth:]}
@@ -45,12 +49,31 @@ def group_by_folder(listing: Listing, labels_are_folders: bool) -> None:
         if enough and len(spelling) >= FEWEST_FOLDS and not _are_years(list(spelling)):
             for entry, home in zip(entries, homes, strict=True):
                 entry.parent = groups.get(home, "")
+                entry.case_folder = entry.parent and above[home][-1].as_posix()
             if len(groups) == len(names) or not listing.points:
                 listing.parent_level = "case folder"
             return
+    if listing.slides and labels_are_folders:
+        _group_few(listing, [above[home][-1:] for home in homes])
 
 
-def _case_names(homes: set[PurePath], labels: set[str]) -> dict[PurePath, list[str]]:
+def _group_few(listing: Listing, innermost: list[list[PurePath]]) -> None:
+    """A few patients' folders among loose slides. One that holds a whole class is no case."""
+    by_label = defaultdict(set)
+    for entry, own in zip(listing.entries, innermost, strict=True):
+        by_label[entry.label].add(tuple(own))
+    for entry, own in zip(listing.entries, innermost, strict=True):
+        if own and len(by_label[entry.label]) > 1 and not is_occasion(own[0]):
+            entry.parent, entry.case_folder = own[0].name, own[0].as_posix()
+            listing.parent_level = "case folder"
+
+
+def is_occasion(folder: PurePath) -> bool:
+    """A date or a clinic."""
+    return bool(_OCCASION.fullmatch(plain(folder.name)))
+
+
+def _case_folders(homes: set[PurePath], labels: set[str]) -> dict[PurePath, list[PurePath]]:
     """The folders on the way to each of these that may be cases, from the outside in."""
     siblings = defaultdict(list)
     for folder in {one for home in homes for one in (home, *home.parents) if one.name}:
@@ -61,12 +84,9 @@ def _case_names(homes: set[PurePath], labels: set[str]) -> dict[PurePath, list[s
     for folders in siblings.values():  # judged together, so that Mildred is no mild dysplasia
         specific = [one for one in folders if not _is_generic(one.name)]
         cases.update(folders if 2 * len(specific) > len(folders) else specific)
-    names = {home: [f.name for f in (*home.parents[::-1], home) if f in cases] for home in homes}
+    above = {home: [f for f in (*home.parents[::-1], home) if f in cases] for home in homes}
     # A patient may come back on another day, or to another clinic.
-    return {
-        home: [n for n in own if not _OCCASION.fullmatch(plain(n))] or own
-        for home, own in names.items()
-    }
+    return {home: [f for f in own if not is_occasion(f)] or own for home, own in above.items()}
 
 
 def _is_generic(name: str) -> bool:

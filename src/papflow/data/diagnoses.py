@@ -1,10 +1,12 @@
 """Data whose labels are diagnoses may have whole slides, and labels for a few cells."""
 
-from pathlib import Path
+from collections import Counter
+from pathlib import Path, PurePath
 
 import pandas as pd
 
 from papflow.data import checked
+from papflow.data.case_folders import is_occasion
 from papflow.data.grades import standard_grade
 from papflow.data.ids import fold_case
 from papflow.data.inputs import distinct_scans
@@ -13,20 +15,25 @@ from papflow.specs.dataset import UNGRADED, Classes
 from papflow.specs.errors import PapflowError
 from papflow.specs.settings import ClassSettings
 
+MOST_SLIDES = 3  # in a folder that is one case
+
 
 def settle_slides(listing: Listing) -> None:
     """A slide of several files is one entry, and with no id it is a case of its own."""
     if listing.points:
-        raise PapflowError(
-            "The method cases learns from a diagnosis for each slide or field, and these labels "
-            "are of cells. Give the diagnoses as the data, and list the cells' labels in data.add."
-        )
+        raise PapflowError("data.external: the method cases needs diagnoses, not labels of cells.")
     scans = distinct_scans([entry.file for entry in listing.entries])
     listing.ignored += [(e.path, "part of a slide") for e in listing.entries if e.file not in scans]
     listing.entries = [entry for entry in listing.entries if entry.file in scans]
     for entry in listing.entries:
         entry.is_slide = bool((header := scans[entry.file]) and header.slide)
-        if entry.is_slide and not (entry.patient or entry.slide or entry.parent):
+    counts = Counter(entry.case_folder for entry in listing.entries if entry.is_slide)
+    for entry in (entry for entry in listing.entries if entry.is_slide):
+        if entry.case_folder and (
+            counts[entry.case_folder] > MOST_SLIDES or is_occasion(PurePath(entry.case_folder))
+        ):
+            entry.case_folder = entry.path  # its folder is a box or a month, and stays in one fold
+        if not (entry.patient or entry.slide or entry.parent):
             entry.slide = entry.path
 
 
@@ -49,7 +56,8 @@ def cell_labels(
         if row is None:
             left_out.append((entry.path, "its cells have labels, but it has no diagnosis"))
         elif grade is None:
-            left_out.append((entry.path, "a cell's label is neither a class nor a Bethesda name"))
+            why = f"only its cells labelled '{entry.label}', which is no class or grade"
+            left_out.append((entry.path, why))
         else:
             labels.append([row, *(entry.point or ()), grade])
     cells = pd.DataFrame(labels, columns=["row", "across", "down", "grade"], dtype=float)

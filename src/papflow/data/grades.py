@@ -7,6 +7,8 @@ from papflow.data.headings import plain
 _NORMAL = {"nilm", "normal", "negative", "benign", "negativeforintraepitheliallesion"}
 _GRADES = ["abnormal", "positive", "ascus", "lsil", "cin1", "asch", "agc", "cin2", "hsil", "cin3"]
 _GRADES += ["ais", "scc", "adenocarcinoma", "carcinoma", "cancer", "malignant"]
+_HIGH = r"^high|hg?sil|^cin[23]|carcinom|(?<!pre)cancer|(moderate|severe)dysplas"
+_LOW = r"^(low|mild|light|borderline)|lg?sil|ascus|koilocyt"
 
 
 def standard_grade(name: str) -> int | None:
@@ -15,12 +17,15 @@ def standard_grade(name: str) -> int | None:
     return 0 if text in _NORMAL else _GRADES.index(text) + 1 if text in _GRADES else None
 
 
-def is_high_grade(name: str) -> bool:
-    """ASC-H or worse, by a standard name or one that says so."""
-    words = r"^high|hsil|carcinom|cancer|(moderate|severe)dysplas"
-    return (standard_grade(name) or 0) > _GRADES.index("asch") or bool(
-        re.search(words, plain(name))
-    )
+def first_high_grade(classes: list[str]) -> int | None:
+    """Where ASC-H or worse begins, after the normal class. None if a name leaves that open."""
+    for number, name in enumerate(classes[1:], start=1):
+        grade, text = standard_grade(name) or 0, plain(name)
+        if grade > _GRADES.index("asch") or re.search(_HIGH, text):
+            return number
+        if not (grade > _GRADES.index("ascus") or re.search(_LOW, text)):
+            break
+    return None
 
 
 def standard_term(name: str) -> str:

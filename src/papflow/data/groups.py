@@ -24,25 +24,26 @@ def link_groups(table: pd.DataFrame) -> Ints:
     return connected(len(table), np.concatenate(pairs))
 
 
-def _best_id(table: pd.DataFrame) -> pd.Series[str]:
+def _best_id(table: pd.DataFrame, *more: str) -> pd.Series[str]:
     best = table["path"]
-    for column in ("parent", "slide", "patient"):
+    for column in ("parent", *more, "slide", "patient"):
         best = table[column].where(table[column] != "", best)
     return best
 
 
-def link_cases(table: pd.DataFrame, diagnoses: bool) -> Ints:
-    """Images of one group that share their best id get one number.
-
-    Only a patient can have two diagnoses: folders are often numbered afresh in each class.
-    """
-    label = table["label"].where((table["patient"] == "") & diagnoses, "")
-    return table.groupby([table["unit"], _best_id(table), label], sort=False).ngroup().to_numpy()
+def link_cases(table: pd.DataFrame) -> Ints:
+    """Images of one group that share their best id get one number."""
+    keys = [table["unit"], _best_id(table, "case_folder")]
+    return table.groupby(keys, sort=False).ngroup().to_numpy()
 
 
-def name_groups(table: pd.DataFrame, numbers: Ints) -> pd.Series[str]:
+def name_cases(table: pd.DataFrame) -> pd.Series[str]:
+    return name_groups(table, table["case"].to_numpy(), "case_folder")
+
+
+def name_groups(table: pd.DataFrame, numbers: Ints, *more: str) -> pd.Series[str]:
     """Call a group after its first image's best id."""
-    names = _best_id(table).groupby(numbers).first()
+    names = _best_id(table, *more).groupby(numbers).first()
     repeats = names.groupby(names).cumcount()  # a patient 1 and a slide 1 are two groups
     names = names.where(repeats == 0, names + " #" + (repeats + 1).astype(str))
     return pd.Series(names.to_numpy()[numbers], index=table.index, dtype=str)

@@ -30,6 +30,7 @@ class Entry:
     patient: str = ""
     slide: str = ""
     parent: str = ""  # the image that this one was cut from, or another id from its name
+    case_folder: str = ""  # its path, where only folders tell cases apart
     site: str = ""
     part: str = ""  # train, validation or test, if the user fixed it
     mask: Path | None = None

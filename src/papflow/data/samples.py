@@ -13,7 +13,7 @@ from papflow.data.ids import id_key, settle_ids
 from papflow.data.inspect import Memory, inspect, thumbnails
 from papflow.data.listing import Listing
 from papflow.data.points import mixed_scales, off_the_nuclei, settle_points
-from papflow.data.sources import add_source, apply_pattern, list_source
+from papflow.data.sources import add_source, apply_pattern, diagnoses_beside, list_source
 from papflow.specs.dataset import Classes
 from papflow.specs.errors import suggestion
 from papflow.specs.steps import ListSamples
@@ -49,6 +49,9 @@ def build_samples(
     """The present split is added to `history`."""
     data = inputs.data
     listings, of_cells = [list_source(data.source, data, inputs.diagnoses)], []
+    if inputs.diagnoses and listings[0].points:
+        listings, of_cells = [diagnoses_beside(data.source, data)], listings
+        listings[0].problems += of_cells[0].problems
     for more in (list_source(source, data, inputs.diagnoses) for source in data.add):
         if inputs.diagnoses and more.points:
             of_cells.append(more)
@@ -98,7 +101,7 @@ def build_samples(
         samples.problems.append(f"A study needs two classes or more, and the data has: {found}")
     elif len(samples.table):
         samples.group_level = groups.level(samples.table, listings[0].parent_level)
-        _add_groups(samples.table, samples.classes.names, inputs.diagnoses)
+        _add_groups(samples.table, samples.classes.names)
         if inputs.diagnoses:
             labels = of_cells, samples.table, classes[0], data.classes
             samples.cells, unused = diagnoses.cell_labels(*labels)
@@ -159,11 +162,11 @@ def _table(
     return table
 
 
-def _add_groups(table: pd.DataFrame, names: list[str], diagnoses: bool) -> None:
+def _add_groups(table: pd.DataFrame, names: list[str]) -> None:
     table["unit"] = groups.link_groups(table)
     table["group"] = groups.name_groups(table, table["unit"].to_numpy())
-    table["case"] = groups.link_cases(table, diagnoses)
-    table["case_name"] = groups.name_groups(table, table["case"].to_numpy())
+    table["case"] = groups.link_cases(table)
+    table["case_name"] = groups.name_cases(table)
     table["y"] = table["label"].map({name: i for i, name in enumerate(names)})
 
 
@@ -185,4 +188,4 @@ def _check_external(samples: SampleSet, classes: Classes) -> None:
                 "if two labs merely use the same ids, give one lab's ids a prefix"
             )
         return
-    _add_groups(samples.external, classes.names, samples.diagnoses)
+    _add_groups(samples.external, classes.names)

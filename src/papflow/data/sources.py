@@ -1,5 +1,6 @@
 """From `data.source` to a listing: the demo, a public set, a sheet or a folder."""
 
+import contextlib
 import inspect
 import math
 import os
@@ -50,6 +51,19 @@ def list_source(source: str, data: DataSettings, slides: bool = False) -> Listin
     return listing
 
 
+def diagnoses_beside(source: str, data: DataSettings) -> Listing:
+    """The class folders of an archive in which labels of cells lie too."""
+    if (path := _locate(source)).is_dir():
+        with contextlib.suppress(PapflowError):
+            listing = list_folder(path, data.unit, data.ignore, slides=True)
+            if len({entry.label for entry in listing.entries}) > 1:
+                return listing
+    raise PapflowError(
+        f"The method cases learns from a diagnosis for each slide or field, and the labels in "
+        f"{path} are of cells. Give the diagnoses as the data, and list these in data.add."
+    )
+
+
 def has_slides(data: DataSettings) -> bool:
     """Whether any label is that of a whole slide."""
     listing = list_source(data.source, data, slides=True)
@@ -82,6 +96,9 @@ def add_source(listing: Listing, more: Listing) -> None:
             vars(entry).update(ids)
         else:
             entry.path = str(entry.file)
+            entry.case_folder = (
+                entry.case_folder and f"{entry.case_folder} (added {len(listing.joined)})"
+            )
         entry.added = len(listing.joined)
         kept.append(entry)
     listing.entries = sorted(kept, key=lambda entry: (entry.path, entry.point))
@@ -157,6 +174,6 @@ def apply_pattern(listing: Listing, pattern: str) -> list[str]:
         entry.patient = entry.patient or clean_id(named.get("patient") or "")
         entry.slide = entry.slide or clean_id(named.get("slide") or "")
         if not {"patient", "slide"} & set(named):
-            entry.parent = "-".join(text for text in match.groups() if text)
+            entry.parent, entry.case_folder = "-".join(text for text in match.groups() if text), ""
             listing.parent_level = "file-name group"
     return missed

@@ -187,6 +187,7 @@ class CaseMethod:
 class Diagnoses:
     sensitivity: float
     empty: int  # test cases with no cells
+    empty_external: int
     scores: dict[str, CaseScores]  # of the methods that learn from diagnoses, and then all others
     methods: dict[str, CaseMethod]
     pairs: list[Pair]

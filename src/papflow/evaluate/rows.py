@@ -1,6 +1,6 @@
 """The tables with a row for each image. They name files and groups, so git never holds them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,8 @@ from papflow.io.vectors import read_vectors
 Columns = dict[str, Array]
 
 
-def write_rows(folder: Path, study: Evaluation) -> None:
+def write_rows(folder: Path, study: Evaluation, outside: dict[str, TestedCases]) -> None:
+    """`outside` has the external cases of the methods that learn from diagnoses."""
     table, inputs, classes = study.table, study.inputs, study.dataset.classes
     answer = ["predicted", *(f"p_{name}" for name in classes)]
     point = {"x": "across", "y": "down"} if study.dataset.crop else {}
@@ -45,6 +46,9 @@ def write_rows(folder: Path, study: Evaluation) -> None:
             own |= _named("method", one.name, saved["vote"]) | {"refused": saved["reason"]}
             external.append(own | answers(saved["vote"]))
     header = ["method", "path", "group", "label", "refused", *answer, *point]
+    if outside and study.dataset.external:
+        external += [_external_cases(study, *one) for one in outside.items()]
+        header = [*dict.fromkeys([*header, *external[-1]])]
     _write(folder / "external.csv", header, external)
 
     outlines = [_outlines(name, path, table) for name, path in inputs.segmenters.items()]
@@ -58,24 +62,39 @@ def write_rows(folder: Path, study: Evaluation) -> None:
     _write(folder / "files.csv", header, [{name: table[f"files.{name}"] for name in header}])
 
 
-def write_cases(path: Path, study: Evaluation, tested: dict[str, TestedCases]) -> None:
+def write_cases(
+    path: Path, study: Evaluation, tested: dict[str, TestedCases], shares_read: Floats | None
+) -> None:
     table, cases, classes = study.table, study.patients.cases, np.array(study.patients.classes)
-    by_class, parts = [f"p_{name}" for name in classes], []
     names = {"case": table["case_name"], "fold": table["fold"], "sample": table["sample"]}
-    for method, (own, p, referred) in tested.items():
-        parts.append(
-            _named("method", method, p)
-            | {name: column[cases.first_row[own]] for name, column in names.items()}
-            | {"label": classes[cases.y[own]]}
-            | {"predicted": np.where(np.isnan(p[:, 0]), "", classes[p.argmax(axis=1)])}
-            | dict(zip(by_class, p.T, strict=True))
-            | {"referred": np.full(len(p), "") if referred is None else referred}
-        )
-    _write(
-        path,
-        ["method", "case", "fold", "label", "predicted", *by_class, "referred", "sample"],
-        parts,
-    )
+    parts = [
+        _case_answers(method, one, study)
+        | {name: column[cases.first_row[one.cases]] for name, column in names.items()}
+        | {"label": classes[cases.y[one.cases]]}
+        | ({} if shares_read is None else {"share_read": shares_read[one.cases]})
+        for method, one in tested.items()
+    ]
+    answer = ["predicted", *(f"p_{name}" for name in classes), "referred"]
+    _write(path, ["method", "case", "fold", "label", *answer, "sample", "share_read"], parts)
+
+
+def _case_answers(method: str, tested: TestedCases, study: Evaluation) -> Columns:
+    classes, p = np.array(study.patients.classes), tested.p
+    columns = _named("method", method, p)
+    columns["predicted"] = np.where(np.isnan(p[:, 0]), "", classes[p.argmax(axis=1)])
+    columns |= {f"p_{name}": column for name, column in zip(classes, p.T, strict=True)}
+    return columns | ({} if tested.referred is None else {"referred": tested.referred})
+
+
+def _external_cases(study: Evaluation, method: str, tested: TestedCases) -> Columns:
+    """Each goes by a file that has its worst diagnosis."""
+    table = study.table
+    order = np.lexsort([-table["external.y"], table["external.case"]])
+    rows = order[np.unique(table["external.case"][order], return_index=True)[1]]
+    names = {"path": "path", "group": "case_name", "label": "label"}
+    columns = {name: table[f"external.{column}"][rows] for name, column in names.items()}
+    columns["refused"] = np.where(np.isnan(tested.p[:, 0]), "no cells", "")
+    return columns | _case_answers(method, tested, study)
 
 
 def _named(column: str, name: str, like: Array) -> Columns:
@@ -96,5 +115,10 @@ def _detections(folder: Path, table: Table) -> Columns:
 
 
 def _write(path: Path, header: list[str], parts: Iterable[Columns]) -> None:
-    rows = (row for part in parts for row in zip(*(part[n].tolist() for n in header), strict=True))
-    write_csv(path, header, rows)
+    """A column that a part lacks is blank."""
+
+    def rows(part: Columns) -> Iterator[tuple[object, ...]]:
+        blank = np.full(len(part[header[0]]), "")
+        return zip(*(part.get(name, blank).tolist() for name in header), strict=True)
+
+    write_csv(path, header, (row for part in parts for row in rows(part)))

@@ -50,6 +50,13 @@ def write_ours(out: Path, header: list[str], rows: Iterable[Sequence[object]]) -
         _receipt(out).touch()
 
 
+def drop_ours(table: Path) -> None:
+    """An earlier command's, which would pass for this one's."""
+    if table.is_file() and _receipt(table).exists():
+        _receipt(table).unlink()
+        table.unlink()
+
+
 def _receipt(table: Path) -> Path:
     """An empty file, whose name says that we wrote exactly this there."""
     return user_cache() / "written" / digest_of([str(table.resolve()), file_digest(table)])

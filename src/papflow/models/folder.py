@@ -10,7 +10,7 @@ from papflow.specs.errors import PapflowError
 FORMAT = 2
 Manifest = dict[str, Any]  # model.json as it is stored; models/formats.py gives it types
 _MADE_BY = {
-    "classifier": "Name a study's models/METHOD.",
+    "classifier": "Name a study's models/METHOD; a screener is for papflow screen.",
     "segmenter": "A study of cells with masks leaves one in models/segmenter.",
     "screener": "Name starter, or a study's models/screener or models/cases.",
 }

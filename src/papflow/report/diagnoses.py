@@ -68,15 +68,26 @@ def findings(name: str, dataset: Dataset, results: Results) -> Iterator[Finding]
     yield from verdict.leakage(dataset, results.leak)
     yield from verdict.few_groups(scores.grades, dataset.group_level)
     yield from _reading(diagnoses, name, unit)
+    yield from _external(diagnoses, name)
+
+
+def _external(diagnoses: Diagnoses, name: str) -> Iterator[Finding]:
+    if empty := diagnoses.empty_external:
+        text = f"No cell was found in {empty:,} external cases, which are in no figure."
+        yield Finding(f"{text} external.csv gives them no answer.", True)
     if not (external := diagnoses.external.get(name)):
         yield Finding("No external set was scored. Expect less at another laboratory.")
         return
-    first = external.boundaries[0]
+    first, count = external.boundaries[0], external.grades.count
+    parts = [f"missed {first.missed:,} of {first.cases:,} abnormal ones"] * bool(first.cases)
+    parts += [f"passed {percent(first.specificity.value)} of the normal ones"] * (
+        first.cases < count
+    )
+    both = len(parts) > 1
     yield Finding(
-        f"Of {external.grades.count:,} external cases, it missed {first.missed:,} of "
-        f"{first.cases:,} abnormal ones, and passed {percent(first.specificity.value)} of the "
-        f"normal ones. Its AUC there was {_auc(first.auc)}.",
-        not (first.auc.low > 0.5 or first.auc.value == 1),
+        f"Of {count:,} external cases, it {', and '.join(parts)}."
+        + f" Its AUC there was {_auc(first.auc)}." * both,
+        not (first.auc.low > 0.5 or first.auc.value == 1) if both else bool(first.missed),
     )
 
 
@@ -104,7 +115,8 @@ def _reading(diagnoses: Diagnoses, name: str, unit: str) -> Iterator[Finding]:
     if log.partly_read:
         yield Finding(
             f"In {log.partly_read:,} {unit}s, over a quarter was blank, blurred or of doubtful "
-            "scale. They are scored here, but in use they may get “cannot assess”.",
+            "scale. They are scored here, but in use they may get “cannot assess”; see "
+            "share_read in cases.csv.",
             True,
         )
     if log.labels:

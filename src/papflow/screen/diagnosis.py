@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from papflow.imaging.outline import areas
-from papflow.io.arrays import Bools, Floats
+from papflow.io.arrays import Bools, Floats, Ints
 from papflow.screen.cells import OFF_SCALE, OK, SUREST, Cells, sigmoid
 
 # How cells are pooled, from nearly the top cell alone to nearly the mean of all.
@@ -18,6 +18,7 @@ SOFTNESS = np.array([0.25, 0.5, 1, 2, 4, 16], np.float32)
 STAIN, STARTER_LOGIT = 1, 3  # columns of `measures`; the last is the first of the starter's
 TAIL = 0.5 ** np.arange(1, 21)
 EXCESS = 10
+OUT_OF_SIZE = 10  # times
 PALEST = 0.02  # optical density
 
 
@@ -28,6 +29,7 @@ class CaseHead(NamedTuple):
     pooling: Floats  # a weight for each softness
     offset: Floats
     thresholds: Floats  # of a case's probability of each grade or worse
+    sizes: Ints  # the fewest and the most cells in the cases that it learnt from
 
     @classmethod
     def read(cls, path: Path) -> CaseHead:
@@ -50,6 +52,13 @@ class CaseHead(NamedTuple):
     def probabilities(self, pools: Floats) -> Floats:
         """Of each grade, from what `pooled` gives for one case or several."""
         return grade_shares((pools * self.pooling).sum(axis=-2) + self.offset)
+
+    def doubt(self, cells: int) -> str:
+        """More cells are likelier to hold a rare one, so it is calibrated for its own sizes."""
+        fewest, most = self.sizes.tolist()
+        if fewest / OUT_OF_SIZE <= cells <= most * OUT_OF_SIZE:
+            return ""
+        return f"it gets no grade, as the model learnt from cases of {fewest:,} to {most:,} cells"
 
     def diagnose(self, cells: Cells) -> Floats:
         """From the rescored cells that speak for a case."""
@@ -115,7 +124,7 @@ def credible(logits: Floats, mass: Floats, normal: Floats) -> Floats:
 def soft_top(logits: Floats, mass: Floats, softness: float) -> tuple[Floats, Floats]:
     """For each row, a mean that leans to its top cells, and each cell's part in it.
 
-    It is the log of a mean, so twice as many cells of the same kinds give the same.
+    It is the log of a mean, so a copy of every cell changes nothing.
     """
     present = np.where(mass > 0, logits, -np.inf)
     top = present.max(axis=-1, keepdims=True)

@@ -129,6 +129,8 @@ class CaseCells:
         )
         if not (self.head and assessed and summary.suspicion is not None):
             return summary
+        if doubt := self.head.doubt(int(counted(cells).sum())):
+            return replace(summary, reason="; ".join([*reasons, doubt]))
         p = self.head.diagnose(cells.take(counted(cells)))
         referred = bool(summary.suspicion >= self.head.thresholds[0])
         return replace(summary, predicted=self.classes[p.argmax()], p=p.tolist(), referred=referred)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from papflow.specs.errors import PapflowError
+
 
 @dataclass
 class ClassSettings:
@@ -168,6 +170,13 @@ class Settings:
     def case_methods(self) -> list[str]:
         """Those that it runs which learn from diagnoses."""
         return [name for name in self.run if self.methods[name].cases]
+
+    def require_fit_for(self, slides: int) -> None:
+        if slides and (of_fields := [name for name in self.run if name not in self.case_methods]):
+            raise PapflowError(
+                f"The data has {slides:,} whole slides, and {of_fields[0]} classifies fields. "
+                "Run only the method cases, or list the slides in data.ignore."
+            )
 
     def with_backbones(self, methods: list[str]) -> list[NetworkSettings | SegmenterSettings]:
         """These methods' networks, and the segmenter."""
