@@ -62,7 +62,7 @@ def _fitted(
         elif kind == "svm":
             estimator = LinearSVC(C=c, dual=False, tol=1e-3, **shared)
         else:
-            estimator = LogisticRegression(C=c, tol=1e-3, max_iter=500, **shared)
+            estimator = LogisticRegression(alpha=1 / c, tol=1e-3, max_iter=500, **shared)
         yield as_arrays(kind, estimator.fit(*rows))
 
 
