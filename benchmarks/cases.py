@@ -91,7 +91,8 @@ def cell_aucs(out, data):
     scores, truth = [], []
     for fold, (case, nearest, sick) in zip(cohort.fold, cells, strict=True):
         head = CaseHead.read(fitted / f"head-{fold}.npz")
-        scores += np.r_[case.logits(head.weights, head.bias)[:, 0], -99][nearest].tolist()
+        logits = head.cells.logits(case.measures, case.features(np.arange(len(case.label))))
+        scores += np.r_[logits[:, 0], -99][nearest].tolist()
         truth += sick.tolist()
     return {
         "AUC at the labels that have a cell": roc_auc_score(

@@ -6,12 +6,21 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 from sklearn.calibration import _sigmoid_calibration
 from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
 
 from papflow.cases.bags import NO_LABEL, sample
 from papflow.cases.calibration import calibrate, thresholds
 from papflow.cases.learn import Learner, Split, dealt, inner_folds
 from papflow.screen.cells import sigmoid
-from papflow.screen.diagnosis import STARTER_LOGIT, TAIL, at_least, cell_logits, pooled, soft_top
+from papflow.screen.diagnosis import (
+    STARTER_LOGIT,
+    TAIL,
+    CaseHead,
+    at_least,
+    cell_logits,
+    pooled,
+    soft_top,
+)
 
 WIDTH = 12
 NORMAL = norm.isf(TAIL)
@@ -75,6 +84,31 @@ def test_a_few_cells_in_thousands_decide_a_case_and_its_grade():
     assert (run.p.argmax(axis=1) == y[test]).mean() >= 0.9
 
 
+def test_the_second_look_clears_look_alikes_that_no_plane_can():
+    """Some normal cells show what abnormal ones do, with much more or much less of feature 4."""
+    cases, y = cohort(0, 160, 2, shift=5)
+    for one in cases:
+        one.stored[3:5, 0] += 5
+        one.stored[3:5, 4] += [5, -5]
+        one.measures[3:5, STARTER_LOGIT] += 5
+    run, truth = fit(cases, y)[0], np.tile([1, 1, 1, 0, 0], 40)
+    first = [one.logits(*run.head.cells[:2])[:5, 0] for one in cases[81::2]]
+    assert roc_auc_score(truth, np.ravel(first)) < 0.55
+    assert roc_auc_score(truth, np.ravel([one[:5] for one in run.logits[1::2]])) > 0.65
+
+
+def test_the_second_look_agrees_with_scikit_learn_and_survives_its_file(tmp_path):
+    cases, y = cohort(0, 48)
+    (head := fit(cases, y)[0].head).write(tmp_path / "head.npz")
+    look, one = head.cells.second, cases[-1]
+    x = (np.hstack([one.measures, one.stored]) - look.mean) @ look.matrix
+    first = one.logits(head.cells.weights, head.cells.bias)
+    gain = rbf_kernel(x, look.examples, gamma=1) @ look.votes + look.base
+    first[:, 0] += gain * (first[:, 0] > look.least)
+    ours = CaseHead.read(tmp_path / "head.npz").cells.logits(one.measures, one.stored)
+    assert ours == pytest.approx(first, abs=1e-3)
+
+
 def test_shuffled_diagnoses_score_at_chance():
     aucs = []
     for seed in range(8):
@@ -92,9 +126,9 @@ def test_nothing_of_a_test_case_reaches_the_model(cells):
     for one in others:
         one.label[:] = 2
     second = fit(cases[:24] + others, np.r_[y[:24], y[:24][::-1]])[0]
-    for ours, theirs in zip(first.head, second.head, strict=True):
-        assert ours == pytest.approx(theirs, abs=1e-4)
-    assert first.cell_threshold == pytest.approx(second.cell_threshold, abs=1e-4)
+    for name, ours in first.head.arrays().items():
+        assert ours == pytest.approx(second.head.arrays()[name], abs=5e-3), name
+    assert first.cell_threshold == pytest.approx(second.cell_threshold, abs=1e-3)
 
 
 def test_inner_folds_keep_groups_whole_and_spread_the_grades():

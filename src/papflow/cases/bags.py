@@ -42,13 +42,13 @@ def sample(scores: Floats, label: Ints) -> tuple[Ints, Floats]:
     if count <= TOP + OTHERS:
         return np.arange(count), np.full(count, 1 / max(count, 1), np.float32)
     scores = scores.copy()
-    scores[_spread(np.flatnonzero(label != NO_LABEL), TOP // 2)] = np.inf
+    scores[spread(np.flatnonzero(label != NO_LABEL), TOP // 2)] = np.inf
     order = np.argsort(-scores, kind="stable")
     mass = np.repeat([1, (count - TOP) / OTHERS], [TOP, OTHERS]) / count
-    return np.r_[order[:TOP], _spread(order[TOP:], OTHERS)], mass.astype(np.float32)
+    return np.r_[order[:TOP], spread(order[TOP:], OTHERS)], mass.astype(np.float32)
 
 
-def _spread(rows: Ints, most: int) -> Ints:
+def spread(rows: Ints, most: int) -> Ints:
     count = min(most, len(rows))
     return rows.take(((np.arange(count) + 0.5) * len(rows) / max(count, 1)).astype(int))
 
@@ -63,16 +63,16 @@ class Projection(NamedTuple):
     def fit(cls, bags: Bags, cases: Bools, measures: int, used: int) -> Projection:
         """Of the first `measures` columns, only so many are `used`."""
         rows = np.flatnonzero((bags.mass > 0) & cases[:, None])
-        x = bags.x.reshape(-1, bags.x.shape[2])[_spread(rows, MOST_ROWS)].astype(np.float32)
-        mean, spread = x.mean(axis=0), x.std(axis=0)
+        x = bags.x.reshape(-1, bags.x.shape[2])[spread(rows, MOST_ROWS)].astype(np.float32)
+        mean, sd = x.mean(axis=0), x.std(axis=0)
         # A unit that hardly ever fires must not be blown up into the loudest feature.
-        spread = np.maximum(spread, max(0.05 * float(np.median(spread)), 1e-6))
-        features = ((x - mean) / spread)[:, measures:]
+        sd = np.maximum(sd, max(0.05 * float(np.median(sd)), 1e-6))
+        features = ((x - mean) / sd)[:, measures:]
         variances, axes = np.linalg.eigh(features.T @ features / len(x))
         axes = axes[:, -COMPONENTS:] / np.sqrt(max(variances[-COMPONENTS:].sum(), 1e-6))
         matrix = np.zeros((len(mean), used + axes.shape[1]), np.float32)
         matrix[:used, :used], matrix[measures:, used:] = MEASURE_WEIGHT * np.eye(used), axes
-        return cls(mean, matrix / spread[:, None])
+        return cls(mean, matrix / sd[:, None])
 
     def __call__(self, x: Floats) -> Floats:
         return np.asarray((x.astype(np.float32) - self.mean) @ self.matrix)

@@ -15,7 +15,7 @@ from scipy.special import expit
 from papflow.cases.bags import NO_LABEL, Bags
 from papflow.io.arrays import Bools, Floats, Ints
 from papflow.screen.cells import SUREST
-from papflow.screen.diagnosis import TAIL, credible, soft_top, tail_of
+from papflow.screen.diagnosis import credible, soft_top, tail_of
 from papflow.specs.dataset import UNGRADED
 
 ROUNDS, STEPS = 3, 30
@@ -29,7 +29,10 @@ HALF_TRUST = 20  # so many labelled cells of a kind count half as much as all th
 class Linear(NamedTuple):
     weights: Floats  # a column for each step
     bias: Floats
-    normal: Floats
+
+    def logits(self, x: Floats) -> Floats:
+        """That each cell in some bags is abnormal."""
+        return _scores(x, self.weights[:, 0]) + np.float32(self.bias[0])
 
 
 def fit_cells(bags: Bags, y: Ints, steps: int, earlier: Linear | None = None) -> Linear:
@@ -37,10 +40,10 @@ def fit_cells(bags: Bags, y: Ints, steps: int, earlier: Linear | None = None) ->
     abnormal, mass, labelled = y > 0, bags.mass, bags.label != NO_LABEL
     fitted = np.zeros((bags.x.shape[2] + 2, steps))
     if abnormal.all() or not abnormal.any():
-        return Linear(fitted[:-2], fitted[-1], np.zeros(len(TAIL)))
+        return Linear(fitted[:-2], fitted[-1])
     start = _standard(bags.start, normal := mass * ~abnormal[:, None])
     if earlier:
-        fitted[:-2], fitted[-1] = earlier[:2]
+        fitted[:-2], fitted[-1] = earlier
     for _ in range(1 if earlier else ROUNDS):
         scores = _standard(_scores(bags.x, fitted[:-2, 0]), normal)
         scores = _standard(START_KEPT * start + (1 - START_KEPT) * scores, normal)
@@ -50,7 +53,7 @@ def fit_cells(bags: Bags, y: Ints, steps: int, earlier: Linear | None = None) ->
         lower = _with((1 - guess) * mass, bags.label == 0)
         fitted[:, 0] = _descend(bags.x, mass, abnormal, higher, lower, fitted[:, 0], RIDGE)
 
-    logits = _scores(bags.x, fitted[:-2, 0]) + np.float32(fitted[-1, 0])
+    logits = Linear(fitted[:-2], fitted[-1]).logits(bags.x)
     tail = tail_of(logits, normal)
     bags, y = bags.take(abnormal), y[abnormal]
     mass = np.array(
@@ -67,7 +70,7 @@ def fit_cells(bags: Bags, y: Ints, steps: int, earlier: Linear | None = None) ->
             # Grades are told apart between cases alone, so few cases soon teach their stains.
             ridge, x = max(1 / len(worse), RIDGE), bags.x[own]
             fitted[:, step] = _descend(x, mass[own], worse, higher, lower, fitted[:, step], ridge)
-    return Linear(fitted[:-2], fitted[-1], tail)
+    return Linear(fitted[:-2], fitted[-1])
 
 
 def _likely(logits: Floats, mass: Floats) -> Floats:

@@ -136,9 +136,10 @@ def making(name: str, method: Method, diagnoses: Diagnoses) -> str:
     return (
         f"The method {name} found {log.cells:,} cells with papflow's starter, and described the "
         f"32 µm around each by {networks}, frozen.{scale} A linear model of the cells was fitted "
-        f"to the diagnoses, starting from {start}{why}. A run left out each of its other folds in "
-        "turn, took the mean of those fits, and set its probabilities and thresholds on the cases "
-        f"that were left out, for a sensitivity of {diagnoses.sensitivity:.0%}."
+        f"to the diagnoses, starting from {start}{why}, and a kernel SVM to the cases' top cells. "
+        "A run left out each of its other folds in turn, took the mean of those fits, and set its "
+        "probabilities and thresholds on the cases that were left out, for a sensitivity of "
+        f"{diagnoses.sensitivity:.0%}."
     )
 
 

@@ -5,13 +5,14 @@ it worse than the mildest grade; and so on. Every array of logits has a column f
 """
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from papflow.imaging.outline import areas
 from papflow.io.arrays import Bools, Floats, Ints
 from papflow.screen.cells import OFF_SCALE, OK, SUREST, Cells, sigmoid
+from papflow.screen.second_look import SecondLook
 
 # How cells are pooled, from nearly the top cell alone to nearly the mean of all.
 SOFTNESS = np.array([0.25, 0.5, 1, 2, 4, 16], np.float32)
@@ -22,10 +23,19 @@ OUT_OF_SIZE = 10  # times
 PALEST = 0.02  # optical density
 
 
-class CaseHead(NamedTuple):
+class CellModel(NamedTuple):
     weights: Floats  # for a cell's measures and then its features
     bias: Floats
     normal: Floats  # the logits that normal cases' cells reach, at each share in TAIL
+    second: SecondLook
+
+    def logits(self, measured: Floats, features: Floats) -> Floats:
+        first = cell_logits(measured, features, self.weights, self.bias)
+        return self.second.revised(first, lambda rows: np.hstack([measured[rows], features[rows]]))
+
+
+class CaseHead(NamedTuple):
+    cells: CellModel
     pooling: Floats  # a weight for each softness
     offset: Floats
     thresholds: Floats  # of a case's probability of each grade or worse
@@ -34,14 +44,20 @@ class CaseHead(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> CaseHead:
         with np.load(path) as saved:
-            return cls(**saved)
+            second = SecondLook._make(saved[name] for name in SecondLook._fields)
+            cells = CellModel._make([*(saved[name] for name in CellModel._fields[:-1]), second])
+            return cls(cells, *(saved[name] for name in cls._fields[1:]))
 
     def write(self, path: Path) -> None:
-        np.savez(path, allow_pickle=False, **self._asdict())
+        np.savez(path, allow_pickle=False, **self.arrays())
+
+    def arrays(self) -> dict[str, Any]:
+        every = self._asdict() | self.cells._asdict() | self.cells.second._asdict()
+        return {name: values for name, values in every.items() if not isinstance(values, tuple)}
 
     def rescore(self, cells: Cells) -> Cells:
         """In place of the starter's scores. The features are dropped, as they are large."""
-        logits = cell_logits(measures(cells), cells.features, self.weights, self.bias)
+        logits = self.cells.logits(measures(cells), cells.features)
         shares = np.column_stack([np.ones(len(logits)), grade_shares(logits[:, 1:])])
         return cells._replace(
             logit=np.where(np.isfinite(cells.logit), logits[:, 0], -np.inf),
@@ -63,7 +79,7 @@ class CaseHead(NamedTuple):
     def diagnose(self, cells: Cells) -> Floats:
         """From the rescored cells that speak for a case."""
         later = np.log(at_least(cells.shares[:, 1:]) / cells.shares[:, 1:-1])
-        return self.probabilities(pooled(np.column_stack([cells.logit, later]), self.normal))
+        return self.probabilities(pooled(np.column_stack([cells.logit, later]), self.cells.normal))
 
 
 def counted(cells: Cells) -> Bools:
