@@ -6,6 +6,11 @@ import pytest
 from tests.helpers import write_tiny_backbone, write_tiny_convnext
 
 
+def pytest_collection_modifyitems(items):
+    """Whole studies go first, or one worker is left alone with them at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "studies")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["PAPFLOW_CACHE"] = str(tmp_path_factory.mktemp("cache"))

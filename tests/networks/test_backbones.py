@@ -30,7 +30,8 @@ def count(weights):
 @pytest.mark.parametrize(
     ("name", "size", "total", "trainable"),
     [
-        ("vgg16", 1024, 15_251_269, 7_612_933),
+        ("vgg16", 128, 15_251_269, 7_612_933),
+        pytest.param("vgg16", 1024, 15_251_269, 7_612_933, marks=slow),
         ("resnet152", 128, 60_486_533, 37_222_405),
         pytest.param("resnet152", 1024, 60_486_533, 37_222_405, marks=slow),
     ],
