@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from papflow.io.files import read_json, walk
-from tests.helpers import class_folders, command, kill, start, tiny_methods
+from tests.helpers import class_folders, command, kill, slow, start, tiny_methods
 from workflow.engine.terminal import on_failure
 
 RUN = ["run", "data", "--params", "params.yaml", "--cores", "1", "--out"]
@@ -79,6 +79,7 @@ def test_kill_9_loses_at_most_an_epoch_and_changes_no_result(root):
         assert (out / name).read_bytes() == (root / "out" / name).read_bytes()
 
 
+@slow
 def test_a_step_that_is_made_again_takes_all_that_rests_on_it_along(root):
     out = shutil.copytree(root / "out", root / "again")
     (network,) = out.glob("steps/finetune/*/done.json")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from tests.helpers import command, predictions_of, rows_of, save, texture, tiny_methods
+from tests.helpers import command, predictions_of, rows_of, save, slow, texture, tiny_methods
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +64,7 @@ def test_a_split_by_image_does_leak_and_the_report_says_so(root):
     assert "flatters the model" in page and "new patients" not in page
 
 
+@slow
 def test_a_grown_study_reads_only_its_new_images_and_scores_as_one_made_anew(root):
     """`rote` has stored copies, and the probe a network."""
     run(root, "--method", "rote")
